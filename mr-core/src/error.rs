@@ -1,0 +1,170 @@
+//! The one error type.
+
+use std::fmt;
+use std::io;
+use std::panic::Location;
+use std::path::{Path, PathBuf};
+
+/// A result whose error is [`Error`] unless stated.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What a fallible closure returns. `?` converts any error, or a string, into it.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync + 'static>;
+
+/// What failed, and where.
+///
+/// It displays as one line, such as
+/// `people.txt:3: age: "x" is not a whole number (in parse at src/main.rs:12:6)`.
+pub struct Error(Box<Details>);
+
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    place: Option<Place>,
+    stage: Option<String>,
+    cause: Option<BoxError>,
+}
+
+/// The class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file could not be opened, read or written.
+    Io,
+    /// A record could not be read, or a closure refused it.
+    BadRecord,
+    /// A value has no encoding, or a total does not fit its type.
+    Encode,
+    /// Stored bytes are damaged, cut short, or of another type.
+    Corrupt,
+    /// The job cannot run as it is set up.
+    Setup,
+    /// The output exists, and may not be replaced.
+    OutputExists,
+    /// The input is past a stated limit.
+    Limit,
+    /// The job was cancelled.
+    Cancelled,
+}
+
+/// A file, and a position in it when one is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// The file or folder, as the job named it.
+    pub path: PathBuf,
+    /// The line, from 1.
+    pub line: Option<u64>,
+    /// The byte offset, where lines are not counted.
+    pub offset: Option<u64>,
+}
+
+impl Error {
+    /// An error of `kind`, for codecs written by hand.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Details { kind, message, place: None, stage: None, cause: None }))
+    }
+
+    /// The class of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// What went wrong, without the place or the stage.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The file concerned, and the position of a bad record in it.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.place.as_ref()
+    }
+
+    /// The builder call that failed and its source location, such as `parse at src/main.rs:12:6`.
+    pub fn stage(&self) -> Option<&str> {
+        self.0.stage.as_deref()
+    }
+
+    /// The error that a closure or the operating system returned, if it is an `E`.
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        self.0.cause.as_ref()?.downcast_ref()
+    }
+}
+
+#[cfg_attr(not(feature = "engine"), allow(dead_code))]
+impl Error {
+    /// Wraps another error, whose text becomes the message.
+    #[cold]
+    pub(crate) fn caused_by(kind: ErrorKind, cause: impl Into<BoxError>) -> Self {
+        let cause = cause.into();
+        let mut error = Self::new(kind, cause.to_string());
+        error.0.cause = Some(cause);
+        error
+    }
+
+    /// A failed call on `path`. `action` completes "cannot …".
+    #[cold]
+    pub(crate) fn io(action: &str, path: &Path, cause: io::Error) -> Self {
+        let mut error = Self::new(ErrorKind::Io, format!("cannot {action}: {cause}"));
+        error.0.cause = Some(cause.into());
+        error.at(Place::file(path))
+    }
+
+    /// Sets the place, unless one is known already.
+    #[cold]
+    pub(crate) fn at(mut self, place: Place) -> Self {
+        self.0.place.get_or_insert(place);
+        self
+    }
+
+    /// Sets the stage, unless one is known already.
+    #[cold]
+    pub(crate) fn in_stage(mut self, name: &str, location: &Location<'_>) -> Self {
+        self.0.stage.get_or_insert_with(|| format!("{name} at {location}"));
+        self
+    }
+}
+
+#[cfg_attr(not(feature = "engine"), allow(dead_code))]
+impl Place {
+    pub(crate) fn file(path: &Path) -> Self {
+        Self { path: path.to_owned(), line: None, offset: None }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.path.display())?;
+        match (self.line, self.offset) {
+            (Some(line), _) => write!(f, ":{line}"),
+            (None, Some(offset)) => write!(f, ", byte {offset}"),
+            (None, None) => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = self.place() {
+            write!(f, "{place}: ")?;
+        }
+        f.write_str(self.message())?;
+        self.stage().map_or(Ok(()), |stage| write!(f, " (in {stage})"))
+    }
+}
+
+/// The same line as `Display`, because this is what `main` and `unwrap` print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {
+    /// The message holds the cause's own text, so the chain goes on from below it.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.as_ref()?.source()
+    }
+}

@@ -1,0 +1,3 @@
+//! Example jobs for mr, behind one command line.
+
+fn main() {}

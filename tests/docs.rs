@@ -1,0 +1,1 @@
+//! The code in the README and the manual compiles, and does what the text says.
