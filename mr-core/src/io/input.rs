@@ -1,0 +1,137 @@
+//! What to read.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::Compression;
+
+/// The files that a source reads, and how.
+///
+/// A path, a folder, a glob or a list of them converts into an `Input`, so it only has to be named
+/// to set an option. A list is read in the order given. A folder or a glob is read in name order,
+/// subfolders included, without the names that start with `_` or `.`.
+///
+/// ```
+/// use mr_core::Input;
+///
+/// let input = Input::from(["2025.csv", "2026/*.csv.gz"]).encoding("windows-1252");
+/// assert_eq!(input.to_string(), "2025.csv, 2026/*.csv.gz");
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Input {
+    pub(crate) origins: Vec<Origin>,
+    pub(crate) compression: Option<Compression>,
+    pub(crate) encoding: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    Path(PathBuf),
+    Stdin,
+}
+
+impl Input {
+    /// Standard input. A process can read it once.
+    ///
+    /// ```
+    /// assert_eq!(mr_core::Input::stdin().to_string(), "standard input");
+    /// ```
+    pub fn stdin() -> Self {
+        Self { origins: vec![Origin::Stdin], ..Self::default() }
+    }
+
+    /// Reads the files of `more` after these. The options of `self` apply to all.
+    ///
+    /// ```
+    /// let input = mr_core::Input::stdin().and("footer.txt");
+    /// assert_eq!(input.to_string(), "standard input, footer.txt");
+    /// ```
+    pub fn and(mut self, more: impl Into<Input>) -> Self {
+        self.origins.extend(more.into().origins);
+        self
+    }
+
+    /// Names the compression, which otherwise follows each file's extension.
+    ///
+    /// ```
+    /// use mr_core::{Compression, Input};
+    ///
+    /// let input = Input::stdin().compression(Compression::Gzip);
+    /// ```
+    pub fn compression(mut self, compression: Compression) -> Self {
+        self.compression = Some(compression);
+        self
+    }
+
+    /// Names the encoding of text that is not UTF-8, by a label of the WHATWG Encoding Standard.
+    ///
+    /// A byte order mark overrides it. Byte lines and record files are not text, and ignore it.
+    ///
+    /// ```
+    /// let input = mr_core::Input::from("export.csv").encoding("shift_jis");
+    /// ```
+    pub fn encoding(mut self, label: impl Into<String>) -> Self {
+        self.encoding = Some(label.into());
+        self
+    }
+}
+
+impl<P: AsRef<Path>> FromIterator<P> for Input {
+    fn from_iter<I: IntoIterator<Item = P>>(paths: I) -> Self {
+        let origins = paths.into_iter().map(|path| Origin::Path(path.as_ref().into())).collect();
+        Self { origins, ..Self::default() }
+    }
+}
+
+macro_rules! from_path {
+    ($($path:ty),*) => {$(
+        impl From<$path> for Input {
+            fn from(path: $path) -> Self {
+                Self::from_iter([path])
+            }
+        }
+    )*};
+}
+from_path!(&str, String, &String, &Path, PathBuf, &PathBuf);
+
+macro_rules! from_list {
+    ($($list:ty $(where $length:ident)?),*) => {$(
+        impl<P: AsRef<Path> $(, const $length: usize)?> From<$list> for Input {
+            fn from(paths: $list) -> Self {
+                Self::from_iter(paths)
+            }
+        }
+    )*};
+}
+from_list!(Vec<P>, &Vec<P>, &[P], [P; N] where N, &[P; N] where N);
+
+impl From<&Input> for Input {
+    fn from(input: &Input) -> Self {
+        input.clone()
+    }
+}
+
+impl Origin {
+    /// The name that messages use.
+    pub(super) fn name(&self) -> &Path {
+        match self {
+            Self::Path(path) => path,
+            Self::Stdin => Path::new("standard input"),
+        }
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 3;
+        for (index, origin) in self.origins.iter().take(SHOWN).enumerate() {
+            write!(f, "{}{}", if index == 0 { "" } else { ", " }, origin.name().display())?;
+        }
+        match self.origins.len() {
+            0 => f.write_str("no files"),
+            1..=SHOWN => Ok(()),
+            all => write!(f, " and {} more", all - SHOWN),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Whole records of one file, and their places.
+
+use std::path::Path;
+
+use encoding_rs::Encoding;
+use memchr::memrchr2;
+
+use super::ReadLimits;
+use crate::control::Control;
+use crate::io::scan::{Positions, count_line_ends, past_line_end};
+use crate::{Error, ErrorKind, Place, Result};
+
+/// Where in its file something starts.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Position {
+    /// From 1. `None` where lines are not counted.
+    pub line: Option<u64>,
+    /// Among the bytes that the format sees: after decompression and transcoding.
+    pub offset: u64,
+}
+
+impl Position {
+    pub fn after(self, lines: u64, bytes: usize) -> Self {
+        Self { line: self.line.map(|line| line + lines), offset: self.offset + bytes as u64 }
+    }
+
+    pub fn in_file(self, path: &Path) -> Place {
+        let offset = self.line.is_none().then_some(self.offset);
+        Place { path: path.to_owned(), line: self.line, offset }
+    }
+}
+
+/// Whole records of one file.
+pub(crate) struct Chunk<'a> {
+    pub(in crate::io) bytes: &'a [u8],
+    pub(in crate::io) start: Position,
+    pub(in crate::io) path: &'a Path,
+    pub(in crate::io) encoding: &'static Encoding,
+    pub(in crate::io) limits: ReadLimits,
+    pub(in crate::io) control: &'a dyn Control,
+}
+
+impl<'a> Chunk<'a> {
+    /// Gives each line without its end, and adds the line's place to an error.
+    #[inline]
+    pub fn for_each_line(&self, mut each: impl FnMut(&str) -> Result<()>) -> Result<()> {
+        let (text, validity) = self.text();
+        let bytes = text.as_bytes();
+        let mut ends = Positions::new(bytes, [b'\n', b'\r']);
+        let (mut start, mut lines) = (0, 0);
+        while start < bytes.len() {
+            let end = ends.next().unwrap_or(bytes.len());
+            if end < start {
+                continue; // The LF of a CRLF.
+            }
+            if let Err(error) = self.admit(end - start).and_then(|()| each(&text[start..end])) {
+                self.reject(error, lines, start)?;
+            }
+            start = if end < bytes.len() { past_line_end(bytes, end) } else { end };
+            lines += 1;
+        }
+        validity
+    }
+
+    /// Gives each line without its LF, and adds the line's place to an error.
+    #[inline]
+    pub fn for_each_byte_line(&self, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let bytes = self.bytes;
+        let mut ends = Positions::new(bytes, [b'\n']);
+        let (mut start, mut lines) = (0, 0);
+        while start < bytes.len() {
+            let end = ends.next().unwrap_or(bytes.len());
+            if let Err(error) = self.admit(end - start).and_then(|()| each(&bytes[start..end])) {
+                self.reject(error, lines, start)?;
+            }
+            start = end + 1;
+            lines += 1;
+        }
+        Ok(())
+    }
+
+    /// The lines before the first that is not valid text, and the error for that one.
+    pub(in crate::io) fn text(&self) -> (&'a str, Result<()>) {
+        let fault = match simdutf8::compat::from_utf8(self.bytes) {
+            Ok(text) => return (text, Ok(())),
+            Err(fault) => fault.valid_up_to(),
+        };
+        let start = memrchr2(b'\n', b'\r', &self.bytes[..fault]).map_or(0, |end| end + 1);
+        let valid = &self.bytes[..start];
+        let message = format!(
+            "the text is not valid {}; name the file's encoding with Input::encoding (--encoding)",
+            self.encoding.name()
+        );
+        let error = Error::new(ErrorKind::BadRecord, message);
+        let error = self.locate(error, count_line_ends(valid), start);
+        (str::from_utf8(valid).unwrap_or_default(), Err(error))
+    }
+
+    /// Makes sure that the budget can hold a record of `length` bytes.
+    #[inline(always)]
+    pub(in crate::io) fn admit(&self, length: usize) -> Result<()> {
+        if length <= self.limits.large_record { Ok(()) } else { self.admit_large(length) }
+    }
+
+    #[cold]
+    fn admit_large(&self, length: usize) -> Result<()> {
+        if length > self.limits.max_record {
+            return Err(self.limits.exceeded_by("the record"));
+        }
+        self.control.claim_reserve()
+    }
+
+    /// Deals with the failure of the record that starts `lines` lines and `bytes` bytes in.
+    #[cold]
+    pub(in crate::io) fn reject(&self, error: Error, lines: u64, bytes: usize) -> Result<()> {
+        Err(self.locate(error, lines, bytes))
+    }
+
+    #[cold]
+    pub(in crate::io) fn locate(&self, error: Error, lines: u64, bytes: usize) -> Error {
+        match error.kind() {
+            ErrorKind::Cancelled => error,
+            _ => error.at(self.start.after(lines, bytes).in_file(self.path)),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Writing: a [`Staged`] output hands out a [`PartWriter`] for each part, and commits them all at
+//! once.
+
+mod layout;
+mod part;
+mod staged;
+mod staging;
+mod sys;
+
+pub(crate) use layout::Layout;
+pub(crate) use part::PartWriter;
+pub(crate) use staged::Staged;

@@ -1,0 +1,82 @@
+//! Writing one part.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use super::layout::Framing;
+use super::sys;
+use crate::{Error, Result};
+
+/// Write-back starts after this many bytes, so that the closing sync has little left to do.
+const WRITE_BACK: u64 = 8 << 20;
+
+/// Takes the sealed blocks of one part, in order.
+pub(crate) struct PartWriter {
+    sink: Sink,
+    framing: Framing,
+    /// The output, as the job named it.
+    name: PathBuf,
+    length: u64,
+    written_back: u64,
+}
+
+pub(super) enum Sink {
+    Stdout,
+    /// A pipe or a device.
+    Direct(File),
+    /// A staged file, which is synced when it is finished or else at the commit.
+    Staged {
+        file: File,
+        sync: bool,
+    },
+}
+
+impl PartWriter {
+    pub(super) fn new(sink: Sink, framing: Framing, name: PathBuf) -> Self {
+        Self { sink, framing, name, length: 0, written_back: 0 }
+    }
+
+    /// Appends one or more whole sealed blocks.
+    pub fn write(&mut self, block: &[u8]) -> Result<()> {
+        if block.is_empty() {
+            return Ok(());
+        }
+        let before = self.framing.before_block(self.length);
+        let result = before.and_then(|before| self.put(&before)).and_then(|()| self.put(block));
+        result.map_err(|cause| Error::io("write", &self.name, cause))
+    }
+
+    /// Ends the part.
+    pub fn finish(mut self) -> Result<()> {
+        let result = self.framing.trailer(self.length).and_then(|trailer| self.put(&trailer));
+        let result = result.and_then(|()| match self.sink {
+            Sink::Stdout => io::stdout().flush(),
+            Sink::Direct(file) => sys::close(file),
+            Sink::Staged { file, sync: true } => file.sync_all(),
+            Sink::Staged { file, sync: false } => {
+                sys::start_write_back(&file, self.written_back..self.length)?;
+                sys::close(file)
+            }
+        });
+        result.map_err(|cause| Error::io("write", &self.name, cause))
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.length += bytes.len() as u64;
+        match &mut self.sink {
+            Sink::Stdout => io::stdout().write_all(bytes),
+            Sink::Direct(file) => file.write_all(bytes),
+            Sink::Staged { file, .. } => {
+                file.write_all(bytes)?;
+                if self.length - self.written_back >= WRITE_BACK {
+                    // The last page is left out: it is about to be written to again.
+                    let end = self.length & !0xFFFF;
+                    sys::start_write_back(file, self.written_back..end)?;
+                    self.written_back = end;
+                }
+                Ok(())
+            }
+        }
+    }
+}
