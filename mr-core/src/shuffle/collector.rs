@@ -1,0 +1,202 @@
+//! The map side of a shuffle: one worker's rows become sorted runs.
+
+use super::kernel::Sorter;
+use super::prune::{self, Folder, POSITION};
+use super::run::RunWriter;
+use super::table::{REPLACED, Table};
+use super::{Budget, Op, Rows, Runs, row};
+use crate::control::Control;
+use crate::{Error, ErrorKind, Result};
+
+/// Rows for a pruner come in batches that stay in the first-level cache.
+const PRUNED_BATCH: usize = 8 << 10;
+/// After a table fails to pay, this many arenas are filled without it.
+const BYPASSED_ARENAS: u32 = 16;
+
+pub(crate) struct Collector<'c> {
+    runs: &'c Runs<'c>,
+    worker: usize,
+    sorter: Sorter,
+    writer: RunWriter<'c>,
+    pruner: Option<Pruner<'c>>,
+    /// The task whose rows came last.
+    task: u64,
+}
+
+/// Holds rows across tasks, so that more of them can be folded or dropped before the shuffle.
+struct Pruner<'c> {
+    ops: &'c [Op<'c>],
+    table: Option<Table<'c>>,
+    bypassed_arenas: u32,
+    /// Rows whose keys end in a position.
+    arena: Vec<u8>,
+    /// When the arena, filled without the table, is sorted and pruned next.
+    arena_limit: usize,
+    arena_rows: usize,
+    /// Enough rows for a `take` lie at or below this key.
+    ceiling: Option<Vec<u8>>,
+}
+
+impl<'c> Collector<'c> {
+    pub(crate) fn new(runs: &'c Runs<'c>, ops: &'c [Op<'c>], worker: usize) -> Result<Self> {
+        let budget = &runs.store.budget;
+        let ops = Op::early(ops);
+        let table = match ops.first() {
+            Some(Op::Fold(fold)) => Some(Table::new(Folder::new(fold), budget)?),
+            _ => None,
+        };
+        let pruner = (!ops.is_empty()).then(|| Pruner {
+            ops,
+            table,
+            bypassed_arenas: 0,
+            arena: Vec::with_capacity(arena_size(budget) + budget.large_record()),
+            arena_limit: arena_size(budget).min(1 << 20),
+            arena_rows: 0,
+            ceiling: None,
+        });
+        let writer = RunWriter::new(runs.store.shelf(worker), runs.layout);
+        Ok(Self { runs, worker, sorter: Sorter::default(), writer, pruner, task: 0 })
+    }
+
+    /// How many bytes of rows to hand over at once.
+    pub(crate) fn batch_size(&self) -> usize {
+        let budget = &self.runs.store.budget;
+        match self.pruner {
+            Some(_) => PRUNED_BATCH.min(budget.block()),
+            None => budget.buffer - budget.large_record(),
+        }
+    }
+
+    /// Takes the next rows of `task`, and may then use their buffer as scratch space.
+    pub(crate) fn take(&mut self, rows: &mut Vec<u8>, task: u64, control: &dyn Control) -> Result<()> {
+        self.task = task;
+        if self.pruner.is_some() {
+            return self.hold(rows, control);
+        }
+        let mut start = 0;
+        while start < rows.len() {
+            control.check()?;
+            self.sorter.entries.clear();
+            let end = self.sorter.list(rows, start, self.runs.store.budget.most_rows());
+            self.sorter.sort(rows);
+            let sorted = Rows::Sorted { rows, entries: &self.sorter.entries };
+            self.runs.add(task, self.writer.write(sorted, (end - start) as u64)?);
+            start = end;
+        }
+        if self.runs.is_crowded() {
+            self.runs.relieve(task, self.worker, rows, control)?;
+        }
+        Ok(())
+    }
+
+    /// Makes a run of the rows still held.
+    pub(crate) fn finish(mut self) -> Result<()> {
+        self.prune(false)
+    }
+
+    fn hold(&mut self, rows: &[u8], control: &dyn Control) -> Result<()> {
+        let budget = &self.runs.store.budget;
+        let position = u32::try_from(self.task).map(u32::to_be_bytes).ok();
+        let position = position.filter(|position| *position != REPLACED).ok_or_else(|| {
+            Error::new(ErrorKind::Limit, "a shuffle that prunes takes at most 2^32 pieces of input")
+        })?;
+        let mut start = 0;
+        while let Some(pruner) = self.pruner.as_mut().filter(|_| start < rows.len()) {
+            if pruner.fill(rows, &mut start, position, budget)? {
+                control.check()?;
+                self.prune(true)?;
+                if self.runs.is_crowded() {
+                    self.runs.relieve(self.task, self.worker, &mut Vec::new(), control)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Sorts and prunes the arena. The rows that are left stay in it if they are few and more are
+    /// to come, and otherwise become a run.
+    fn prune(&mut self, more_to_come: bool) -> Result<()> {
+        let Some(pruner) = &mut self.pruner else { return Ok(()) };
+        let (budget, layout) = (&self.runs.store.budget, self.runs.layout);
+        pruner.settle_table();
+        let live = row::iter(&pruner.arena).filter(|(_, row)| !row.key().ends_with(&REPLACED));
+        self.sorter.entries.clear();
+        self.sorter.entries.extend(live.map(|(offset, _)| offset as u64));
+        self.sorter.sort(&pruner.arena);
+        let sorted = Rows::Sorted { rows: &pruner.arena, entries: &self.sorter.entries };
+        let mut rows = prune::apply_early(sorted, pruner.ops, layout, budget)?;
+
+        let (mut kept, mut count) = (Vec::new(), 0);
+        let takes = !matches!(pruner.ops.last(), Some(Op::Fold(_)));
+        let most_kept = if takes && more_to_come { arena_size(budget) / 2 } else { 0 };
+        while let Some(row) = rows.peek()
+            && kept.len() + row.bytes().len() <= most_kept
+            && count < budget.most_rows() / 4
+        {
+            kept.extend_from_slice(row.bytes());
+            count += 1;
+            if matches!(pruner.ops.last(), Some(Op::Take(most)) if *most == count as u64) {
+                pruner.ceiling = Some(row.key()[..row.key().len() - POSITION].to_vec());
+            }
+            rows.advance()?;
+        }
+        if rows.peek().is_some() {
+            let run = self.writer.write(rows.after(kept), pruner.arena.len() as u64)?;
+            self.runs.add(self.task, run);
+            (kept, count) = Default::default();
+            // Runs grow as they add up, to stay few.
+            pruner.arena_limit = (pruner.arena_limit / 32 * 33).clamp(pruner.arena_limit, arena_size(budget));
+        } else {
+            drop(rows);
+            pruner.arena_limit = pruner.arena_limit.max(2 * kept.len());
+        }
+        pruner.arena.clear();
+        pruner.arena.shrink_to(arena_size(budget) + budget.large_record());
+        pruner.arena.extend_from_slice(&kept);
+        pruner.arena_rows = count;
+        Ok(())
+    }
+}
+
+/// A pruner's table and kept rows need the other half of the buffer.
+fn arena_size(budget: &Budget) -> usize {
+    budget.buffer / 2
+}
+
+impl Pruner<'_> {
+    /// Moves rows from `start` on into the arena. True if it has to be pruned now.
+    fn fill(
+        &mut self,
+        rows: &[u8],
+        start: &mut usize,
+        position: [u8; POSITION],
+        budget: &Budget,
+    ) -> Result<bool> {
+        if let Some(table) = self.table.as_mut().filter(|_| self.bypassed_arenas == 0) {
+            *start = table.absorb(rows, *start, position, &mut self.arena, arena_size(budget))?;
+            return Ok(self.arena.len() >= arena_size(budget) || !table.make_room()?);
+        }
+        for (_, row) in row::iter(&rows[*start..]) {
+            *start += row.bytes().len();
+            if self.ceiling.as_deref().is_none_or(|ceiling| row.key() <= ceiling) {
+                row::push(&mut self.arena, row.key(), &position, row.payload());
+                self.arena_rows += 1;
+                if self.arena.len() >= self.arena_limit || self.arena_rows >= budget.most_rows() / 2 {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Empties the table, and decides whether the next arena is filled through it.
+    fn settle_table(&mut self) {
+        let Some(table) = &mut self.table else { return };
+        self.bypassed_arenas = match self.bypassed_arenas {
+            0 if table.pays() => 0,
+            0 => BYPASSED_ARENAS,
+            left => left - 1,
+        };
+        table.settle(&mut self.arena);
+    }
+}

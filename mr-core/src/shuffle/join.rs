@@ -1,0 +1,167 @@
+//! The rows of a join.
+//!
+//! Both sides go through one shuffle, under the key `[join form][side][rest of the key]`. The join
+//! form spells a group key the same way on both sides. The right side sorts first, so a group's
+//! right rows are held while its left rows stream past.
+
+use std::ops::{ControlFlow, Range};
+
+use super::row::{self, Row};
+use super::rows::Stream;
+use super::{Rows, Store, Tape, TapeReader, TapeWriter};
+use crate::Result;
+use crate::control::Control;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Side {
+    Right,
+    Left,
+}
+
+/// How to read the join form, and turn it back into the left side's own group bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct JoinForm {
+    /// Its length at the start of a key, and whether it holds a `None`.
+    pub(crate) len: fn(&[u8]) -> (usize, bool),
+    pub(crate) to_own: fn(&[u8], &mut Vec<u8>) -> bool,
+    pub(crate) own_group_len: fn(&[u8]) -> usize,
+}
+
+/// The left rows that have a match, or that have none, as they were before the join.
+pub(super) struct Matched<'r> {
+    rows: Rows<'r>,
+    prefix: usize,
+    form: JoinForm,
+    keep_matched: bool,
+    /// The part number and join form of the last right row that can match.
+    matching: Option<Vec<u8>>,
+    current: Vec<u8>,
+}
+
+impl<'r> Matched<'r> {
+    pub(super) fn new(rows: Rows<'r>, prefix: usize, form: JoinForm, keep_matched: bool) -> Self {
+        Self { rows, prefix, form, keep_matched, matching: None, current: Vec::new() }
+    }
+}
+
+impl Stream for Matched<'_> {
+    fn peek(&self) -> Option<Row<'_>> {
+        (!self.current.is_empty()).then(|| Row::at(&self.current, 0))
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        self.current.clear();
+        while let Some(row) = self.rows.peek().filter(|_| self.current.is_empty()) {
+            let (form_len, has_none) = (self.form.len)(&row.key()[self.prefix..]);
+            let (group, rest) = row.key().split_at(self.prefix + form_len);
+            if rest[0] == Side::Right as u8 {
+                if !has_none {
+                    group.clone_into(self.matching.get_or_insert_default());
+                }
+            } else if (self.matching.as_deref() == Some(group)) == self.keep_matched {
+                let start = row::begin(&mut self.current);
+                self.current.extend_from_slice(&group[..self.prefix]);
+                (self.form.to_own)(&group[self.prefix..], &mut self.current);
+                self.current.extend_from_slice(&rest[1..]);
+                let key_end = self.current.len();
+                self.current.extend_from_slice(row.payload());
+                row::end(&mut self.current, start, key_end);
+            }
+            self.rows.advance()?;
+        }
+        Ok(())
+    }
+}
+
+/// Rows that are read many times over. Past a share of the budget they go to a spill file.
+pub(crate) struct Held<'h> {
+    writer: TapeWriter<'h>,
+    reader: TapeReader<'h>,
+    /// The rows, if they did not fit `rows`.
+    tape: Tape,
+    unread: Range<u64>,
+    rows: Vec<u8>,
+    /// Where the current row starts in `rows`.
+    at: usize,
+}
+
+impl<'h> Held<'h> {
+    pub(crate) fn new(store: &'h Store, worker: usize, control: &'h dyn Control) -> Self {
+        Self {
+            writer: TapeWriter::new(store.disk_shelf(worker)),
+            reader: TapeReader::new(&store.budget, control),
+            tape: Tape::default(),
+            unread: 0..0,
+            rows: Vec::new(),
+            at: 0,
+        }
+    }
+
+    /// Holds, in place of the last ones, the next rows whose key starts with `prefix`.
+    pub(crate) fn fill(&mut self, rows: &mut Rows<'_>, prefix: &[u8]) -> Result<()> {
+        self.tape = Tape::default();
+        self.rows.clear();
+        while let Some(row) = rows.peek_within(prefix) {
+            if self.rows.len() >= self.reader.budget.large_record() {
+                self.spill()?;
+            }
+            self.rows.extend_from_slice(row.bytes());
+            rows.advance()?;
+        }
+        if self.writer.position() > 0 {
+            self.spill()?;
+            self.tape = self.writer.finish()?;
+        }
+        self.rewind()
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        let mut start = 0;
+        for (offset, row) in row::iter(&self.rows) {
+            let end = offset + row.bytes().len();
+            if end - start >= self.reader.budget.frame || end == self.rows.len() {
+                self.writer.frame(&self.rows[start..end])?;
+                start = end;
+            }
+        }
+        self.rows.clear();
+        Ok(())
+    }
+
+    /// Goes back to the first row.
+    #[inline]
+    pub(crate) fn rewind(&mut self) -> Result<()> {
+        self.at = 0;
+        self.unread = 0..self.tape.end();
+        self.refill()
+    }
+
+    #[inline]
+    pub(crate) fn peek(&self) -> Option<Row<'_>> {
+        (self.at < self.rows.len()).then(|| Row::at(&self.rows, self.at))
+    }
+
+    #[inline]
+    pub(crate) fn advance(&mut self) -> Result<()> {
+        self.at += Row::at(&self.rows, self.at).bytes().len();
+        if self.at == self.rows.len() { self.refill() } else { Ok(()) }
+    }
+
+    /// Replaces `rows` by the next frames of the tape, if there are any.
+    #[inline]
+    fn refill(&mut self) -> Result<()> {
+        if self.unread.is_empty() {
+            return Ok(());
+        }
+        self.rows.clear();
+        self.at = 0;
+        let block = self.reader.budget.block();
+        self.reader.read(&self.tape, &mut self.unread, block, |_, frame| {
+            if !self.rows.is_empty() && self.rows.len() + frame.len() > block {
+                return Ok(ControlFlow::Break(()));
+            }
+            self.rows.extend_from_slice(frame);
+            Ok(ControlFlow::Continue(()))
+        })
+    }
+}

@@ -1,0 +1,305 @@
+//! The sort kernel: a stable radix sort of rows by key.
+//!
+//! An entry is a `u64`: up to 32 bits of key above a row's offset. Each round reads eight key bytes
+//! of every row, keeps only the bits that vary, and sorts the entries. Rows that still tie go
+//! through another round, deeper in the key. Offsets rise in input order, so ties keep it.
+
+use std::ops::Range;
+
+use super::cpu::prefetch;
+use super::row::{self, Row};
+
+const OFFSET: u64 = u32::MAX as u64;
+
+/// Up to this many entries are ranked by comparing every pair, which takes no branch.
+const RANKED: usize = 24;
+/// Below this many, counting digits costs more than comparing.
+const COMPARED: usize = 160;
+/// Below this many, digits have 8 bits rather than 11.
+const NARROW: usize = 2048;
+/// The most that one round skips of a shared prefix, so that a failed try wastes little.
+const LONGEST_SKIP: usize = 256;
+
+/// The offset of an entry's row.
+#[inline(always)]
+pub(super) fn offset(entry: u64) -> usize {
+    (entry & OFFSET) as usize
+}
+
+/// The order of a buffer of rows, and the reused space to work it out.
+#[derive(Default)]
+pub(super) struct Sorter {
+    /// Row offsets: rising before [`Sorter::sort`], and in key order after it.
+    pub(super) entries: Vec<u64>,
+    scratch: Vec<u64>,
+    /// Spans of `entries` whose keys are equal up to a depth. The depth is the third number.
+    ties: Vec<(u32, u32, u32)>,
+}
+
+impl Sorter {
+    /// Lists the rows from `start` on, but no more than `most` in all. Gives where it stopped.
+    pub(super) fn list(&mut self, rows: &[u8], start: usize, most: usize) -> usize {
+        let mut at = start;
+        while at < rows.len() && self.entries.len() < most {
+            self.entries.push(at as u64);
+            let (header, key_len, payload_len) = row::lengths(rows, at);
+            at += header + key_len + payload_len;
+        }
+        at
+    }
+
+    /// Sorts the listed rows. No key may be a strict prefix of another.
+    pub(super) fn sort(&mut self, rows: &[u8]) {
+        if self.scratch.len() < self.entries.len() {
+            self.scratch.reserve_exact(self.entries.len() - self.scratch.len());
+            self.scratch.resize(self.entries.len(), 0);
+        }
+        self.settle(rows, 0..self.entries.len(), 0);
+        while let Some((start, end, depth)) = self.ties.pop() {
+            self.round(rows, start as usize..end as usize, depth as usize);
+        }
+    }
+
+    /// Orders a pair at once, and queues anything longer.
+    #[inline]
+    fn settle(&mut self, rows: &[u8], span: Range<usize>, depth: usize) {
+        match &mut self.entries[span.clone()] {
+            [] | [_] => {}
+            [a, b] => {
+                if tail(rows, *a, depth) > tail(rows, *b, depth) {
+                    std::mem::swap(a, b);
+                }
+            }
+            _ => self.ties.push((span.start as u32, span.end as u32, depth as u32)),
+        }
+    }
+
+    fn round(&mut self, rows: &[u8], span: Range<usize>, depth: usize) {
+        let entries = &mut self.entries[span.clone()];
+        let words = &mut self.scratch[..entries.len()];
+        let depth = depth + shared_prefix(rows, entries, depth);
+        let (varying, longest) = read_words(rows, entries, depth, words);
+        let settled = if varying == 0 { 8 } else { sort_by_words(entries, words, varying) };
+        let depth = depth + settled;
+        if longest <= depth {
+            return;
+        }
+        if varying == 0 {
+            return self.settle(rows, span, depth);
+        }
+        let mut start = span.start;
+        while let Some(tie) = next_tie(&self.entries[start..span.end]) {
+            self.settle(rows, start + tie.start..start + tie.end, depth);
+            start += tie.end;
+        }
+    }
+}
+
+/// The key of an entry's row, from `depth` on.
+#[inline(always)]
+fn tail(rows: &[u8], entry: u64, depth: usize) -> &[u8] {
+    Row::at(rows, offset(entry)).key().get(depth..).unwrap_or_default()
+}
+
+/// How many bytes from `depth` all keys share, or 0 when that is too few to be worth a pass.
+fn shared_prefix(rows: &[u8], entries: &[u64], depth: usize) -> usize {
+    const WORTHWHILE: usize = 6;
+    let first = tail(rows, entries[0], depth);
+    let mut prefix = &first[..first.len().min(LONGEST_SKIP)];
+    let probes = [entries[entries.len() - 1], entries[entries.len() / 2]];
+    for &entry in probes.iter().chain(&entries[1..]) {
+        prefix = &prefix[..row::common_prefix(prefix, tail(rows, entry, depth))];
+        if prefix.len() < WORTHWHILE {
+            return 0;
+        }
+    }
+    prefix.len()
+}
+
+/// Reads eight bytes of each key. Gives the bits that vary, and the length of the longest key.
+fn read_words(rows: &[u8], entries: &[u64], depth: usize, words: &mut [u64]) -> (u64, usize) {
+    let (mut any, mut all, mut longest) = (0, u64::MAX, 0);
+    for (index, (&entry, word)) in entries.iter().zip(words).enumerate() {
+        if let Some(&ahead) = entries.get(index + 16) {
+            prefetch(rows, offset(ahead));
+        }
+        let (header, key_len, _) = row::lengths(rows, offset(entry));
+        let skipped = depth.min(key_len);
+        let head = row::head(rows, offset(entry) + header + skipped, key_len - skipped);
+        *word = (head as u64).swap_bytes();
+        any |= *word;
+        all &= *word;
+        longest = longest.max(key_len);
+    }
+    (any ^ all, longest)
+}
+
+/// Sorts entries by the top varying bits of their words. Gives how many whole bytes that settles.
+fn sort_by_words(entries: &mut [u64], words: &mut [u64], varying: u64) -> usize {
+    if entries.len() >= COMPARED {
+        let packing = Packing::of(varying);
+        packing.apply(entries, words);
+        radix_sort(entries, words, packing.bits);
+        return packing.left_out.leading_zeros() as usize / 8;
+    }
+    let shared = varying.leading_zeros();
+    for (entry, word) in entries.iter_mut().zip(&*words) {
+        *entry = (word << shared) & !OFFSET | *entry & OFFSET;
+    }
+    if entries.len() <= RANKED {
+        words.copy_from_slice(entries);
+        for &entry in &*words {
+            entries[words.iter().filter(|&&other| other < entry).count()] = entry;
+        }
+    } else {
+        entries.sort_unstable();
+    }
+    (varying & (OFFSET >> shared.min(32))).leading_zeros() as usize / 8
+}
+
+/// The first span of two or more entries with the same key bits.
+#[inline]
+fn next_tie(entries: &[u64]) -> Option<Range<usize>> {
+    let start = entries.windows(2).position(|pair| pair[0] ^ pair[1] <= OFFSET)?;
+    let tied = entries[start..].iter().take_while(|&&entry| entry ^ entries[start] <= OFFSET);
+    Some(start..start + tied.count())
+}
+
+/// How to squeeze the top 32 varying bits of a word together.
+struct Packing {
+    /// For each stretch of adjacent bits: its mask, and how far right it moves.
+    stretches: [(u64, u32); 8],
+    count: usize,
+    bits: u32,
+    /// The varying bits that did not fit.
+    left_out: u64,
+}
+
+impl Packing {
+    fn of(varying: u64) -> Self {
+        // Each byte gives its bits from the highest that varies to the lowest.
+        let spans = varying.to_be_bytes().map(|byte| match byte {
+            0 => 0,
+            _ => (u8::MAX >> byte.leading_zeros()) & (u8::MAX << byte.trailing_zeros()),
+        });
+        let mut taken = u64::from_be_bytes(spans);
+        while taken.count_ones() > 32 {
+            taken &= taken - 1;
+        }
+        let left_out = varying & !taken;
+        let mut packing = Self { stretches: [(0, 0); 8], count: 0, bits: 0, left_out };
+        while taken != 0 {
+            let low = taken.trailing_zeros();
+            let width = (taken >> low).trailing_ones();
+            let mask = ((1 << width) - 1) << low;
+            packing.stretches[packing.count] = (mask, low - packing.bits);
+            packing.count += 1;
+            packing.bits += width;
+            taken &= !mask;
+        }
+        packing
+    }
+
+    fn apply(&self, entries: &mut [u64], words: &[u64]) {
+        match self.count {
+            ..=2 => self.apply_first::<2>(entries, words),
+            3..=5 => self.apply_first::<5>(entries, words),
+            _ => self.apply_first::<8>(entries, words),
+        }
+    }
+
+    /// A fixed number of stretches lets the compiler use vector instructions.
+    fn apply_first<const N: usize>(&self, entries: &mut [u64], words: &[u64]) {
+        for (entry, word) in entries.iter_mut().zip(words) {
+            let stretches = self.stretches[..N].iter();
+            let packed = stretches.fold(0, |packed, (mask, shift)| packed | (word & mask) >> shift);
+            *entry = packed << 32 | *entry & OFFSET;
+        }
+    }
+}
+
+/// Sorts by the `bits` above the offset, lowest digit first.
+fn radix_sort(entries: &mut [u64], scratch: &mut [u64], bits: u32) {
+    let narrow = entries.len() < NARROW;
+    match (bits, narrow) {
+        (..=8, _) => by_digits::<256, 1>(entries, scratch),
+        (..=11, false) => by_digits::<2048, 1>(entries, scratch),
+        (..=16, _) => by_digits::<256, 2>(entries, scratch),
+        (..=22, false) => by_digits::<2048, 2>(entries, scratch),
+        (..=24, _) => by_digits::<256, 3>(entries, scratch),
+        (..=27, false) => by_digits::<512, 3>(entries, scratch),
+        (_, false) => by_digits::<2048, 3>(entries, scratch),
+        (_, true) => by_digits::<256, 4>(entries, scratch),
+    }
+}
+
+#[inline(never)]
+fn by_digits<const RADIX: usize, const DIGITS: usize>(entries: &mut [u64], scratch: &mut [u64]) {
+    let digit = |entry: u64, place: usize| {
+        (entry >> (32 + place as u32 * RADIX.ilog2())) as usize % RADIX
+    };
+    let mut counts = [[0u32; RADIX]; DIGITS];
+    for &entry in &*entries {
+        for (place, counts) in counts.iter_mut().enumerate() {
+            counts[digit(entry, place)] += 1;
+        }
+    }
+    let (mut from, mut to) = (entries, scratch);
+    for (place, next) in counts.iter_mut().enumerate() {
+        let mut total = 0;
+        for slot in next.iter_mut() {
+            total += std::mem::replace(slot, total);
+        }
+        for &entry in &*from {
+            let slot = &mut next[digit(entry, place)];
+            to[*slot as usize] = entry;
+            *slot += 1;
+        }
+        std::mem::swap(&mut from, &mut to);
+    }
+    if DIGITS % 2 == 1 {
+        to.copy_from_slice(from);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Keys of several shapes, ended by a zero so that none is a prefix of another.
+    fn random_key(next: &mut impl FnMut() -> usize, shape: usize) -> Vec<u8> {
+        let (shared, longest, alphabet) =
+            [(0, 3, 255), (0, 20, 2), (300, 9, 3), (5, 40, 26), (0, 0, 1), (13, 2, 200)][shape];
+        let mut key = vec![b'p'; if next().is_multiple_of(500) { shared / 2 } else { shared }];
+        key.extend((0..next() % (longest + 1)).map(|_| 1 + (next() % alphabet) as u8));
+        key.push(0);
+        key
+    }
+
+    #[test]
+    fn the_kernel_agrees_with_a_stable_comparison_sort() {
+        let mut state = 1u64;
+        let mut next = || {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (state >> 33) as usize
+        };
+        let mut sorter = Sorter::default();
+        for count in [0, 1, 2, 3, RANKED, RANKED + 1, COMPARED, NARROW - 1, NARROW, 20_000] {
+            for shape in 0..6 {
+                let mut rows = Vec::new();
+                for _ in 0..count {
+                    let key = random_key(&mut next, shape);
+                    row::push(&mut rows, &key, &[], &next().to_le_bytes()[..next() % 4]);
+                }
+                let mut expected: Vec<_> = row::iter(&rows).collect();
+                expected.sort_by_key(|(_, row)| row.key());
+
+                sorter.entries.clear();
+                sorter.list(&rows, 0, usize::MAX);
+                sorter.sort(&rows);
+                let sorted = sorter.entries.iter().map(|&entry| offset(entry));
+                assert!(sorted.eq(expected.iter().map(|row| row.0)), "{count} of shape {shape}");
+            }
+        }
+    }
+}

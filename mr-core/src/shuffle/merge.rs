@@ -1,0 +1,142 @@
+//! A streaming merge of slices, for what is too large to sort in one buffer.
+
+use std::ops::Range;
+
+use super::row::{self, Row};
+use super::rows::Stream;
+use super::slice::Slice;
+use super::{Rows, TapeReader};
+use crate::Result;
+
+/// One slice, and its window in the shared buffer.
+struct Cursor<'m> {
+    slice: Slice<'m>,
+    window: Range<usize>,
+    /// The rows in the window that are still to come. Empty only when the slice is used up.
+    unread: Range<usize>,
+    /// The first 16 bytes of the current key, as a number that orders as they do.
+    head: u128,
+}
+
+/// A tree of losers over the cursors. Of equal keys, the earlier slice wins.
+pub(super) struct Merge<'m> {
+    reader: TapeReader<'m>,
+    buffer: &'m mut Vec<u8>,
+    cursors: Vec<Cursor<'m>>,
+    /// The overall winner, then the loser of each match. Node `n` has children `2n` and `2n + 1`.
+    tree: Vec<usize>,
+}
+
+impl<'m> Merge<'m> {
+    pub(super) fn new(
+        slices: Vec<Slice<'m>>,
+        reader: TapeReader<'m>,
+        buffer: &'m mut Vec<u8>,
+    ) -> Result<Self> {
+        let budget = reader.budget;
+        let even_share = (budget.buffer / 2 / slices.len()).min(budget.block());
+        let mut size = 0;
+        let cursors = slices.into_iter().map(|slice| {
+            let start = size;
+            size += even_share.max(slice.run.tape.largest_frame);
+            Cursor { slice, window: start..size, unread: 0..0, head: 0 }
+        });
+        let cursors: Vec<_> = cursors.collect();
+        if size > budget.buffer {
+            reader.control.claim_reserve()?;
+        }
+        buffer.clear();
+        buffer.reserve_exact(size);
+        buffer.resize(size, 0);
+
+        let mut merge = Self { reader, buffer, tree: vec![0; cursors.len()], cursors };
+        for cursor in 0..merge.cursors.len() {
+            merge.settle(cursor)?;
+        }
+        merge.tree[0] = merge.play(1);
+        Ok(merge)
+    }
+
+    /// The bytes of rows, in all runs, that come before the merged ones.
+    pub(super) fn preceding(&self) -> u64 {
+        self.cursors.iter().map(|cursor| cursor.slice.extent.start).sum()
+    }
+
+    pub(super) fn into_rows(self) -> Rows<'m> {
+        Rows::Stream(Box::new(self))
+    }
+
+    /// Plays all matches below `node`, and gives their winner.
+    fn play(&mut self, node: usize) -> usize {
+        if let Some(leaf) = node.checked_sub(self.cursors.len()) {
+            return leaf;
+        }
+        let (left, right) = (self.play(2 * node), self.play(2 * node + 1));
+        let (winner, loser) = if self.beats(left, right) { (left, right) } else { (right, left) };
+        self.tree[node] = loser;
+        winner
+    }
+
+    /// Refills a cursor's window if it is used up, and notes its key.
+    #[inline]
+    fn settle(&mut self, cursor: usize) -> Result<()> {
+        let Cursor { slice, window, unread, head } = &mut self.cursors[cursor];
+        if unread.start == unread.end {
+            *unread = window.start..window.start;
+            slice.read(&mut self.reader, window.len(), |rows| {
+                let space = self.buffer[unread.end..window.end].get_mut(..rows.len());
+                space.map(|space| space.copy_from_slice(rows)).is_some_and(|()| {
+                    unread.end += rows.len();
+                    true
+                })
+            })?;
+        }
+        *head = if unread.start == unread.end {
+            u128::MAX
+        } else {
+            let (header, key_len, _) = row::lengths(self.buffer, unread.start);
+            row::head(self.buffer, unread.start + header, key_len).swap_bytes()
+        };
+        Ok(())
+    }
+
+    #[inline]
+    fn row(&self, cursor: usize) -> Option<Row<'_>> {
+        let unread = &self.cursors[cursor].unread;
+        (unread.start < unread.end).then(|| Row::at(self.buffer, unread.start))
+    }
+
+    #[inline]
+    fn beats(&self, a: usize, b: usize) -> bool {
+        let (head_a, head_b) = (self.cursors[a].head, self.cursors[b].head);
+        if head_a != head_b {
+            return head_a < head_b;
+        }
+        match (self.row(a), self.row(b)) {
+            (Some(row_a), Some(row_b)) => (row_a.key(), a) < (row_b.key(), b),
+            (row_a, _) => row_a.is_some(),
+        }
+    }
+}
+
+impl Stream for Merge<'_> {
+    fn peek(&self) -> Option<Row<'_>> {
+        self.row(self.tree[0])
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        let mut winner = self.tree[0];
+        self.cursors[winner].unread.start += self.peek().map_or(0, |row| row.bytes().len());
+        self.settle(winner)?;
+        let mut node = (self.cursors.len() + winner) / 2;
+        while node > 0 {
+            let rival = self.tree[node];
+            let upset = self.beats(rival, winner);
+            (winner, self.tree[node]) =
+                std::hint::select_unpredictable(upset, (rival, winner), (winner, rival));
+            node /= 2;
+        }
+        self.tree[0] = winner;
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! The shuffle: rows in, the same rows out in key order. It sees bytes, never a record's type.
+//!
+//! 1. A [`Collector`] on each worker sorts its rows a buffer at a time, into runs.
+//! 2. Runs lie on tapes, which the [`Store`] keeps in memory or in spill files.
+//! 3. If there are too many runs, neighbours are merged.
+//! 4. [`Indexed`] cuts the key space into ranges, and workers finish one range each: they gather
+//!    its slice of every run and sort again.
+//!
+//! Runs stay in input order, and every step keeps ties in place, so the sort is stable.
+
+mod balance;
+mod budget;
+mod collector;
+mod cpu;
+mod index;
+mod join;
+mod kernel;
+mod lookup;
+mod merge;
+mod prune;
+mod range;
+pub(crate) mod row;
+mod rows;
+mod run;
+mod runs;
+mod slab;
+mod slice;
+mod spill;
+mod store;
+mod table;
+mod tape;
+
+pub(crate) use budget::{Budget, Settings};
+pub(crate) use collector::Collector;
+pub(crate) use join::{Held, JoinForm, Side};
+pub(crate) use lookup::LookupTable;
+pub(crate) use prune::{Combiner, Fold, KeyLayout, Op, apply};
+pub(crate) use range::{Indexed, KeyRange, RangeBuffers};
+pub(crate) use row::Row;
+pub(crate) use rows::Rows;
+pub(crate) use runs::Runs;
+pub(crate) use store::{Shelf, Store};
+pub(crate) use tape::{Tape, TapeReader, TapeWriter};
+
+/// Locks a mutex whose holder may have panicked. The job is stopping then, and only cleans up.
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

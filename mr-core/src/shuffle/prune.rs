@@ -1,0 +1,258 @@
+//! Operations that fold or drop sorted rows. They run after a shuffle, and before it where they can.
+
+use super::join::{JoinForm, Matched};
+use super::row::{self, Row};
+use super::rows::Stream;
+use super::{Budget, Rows};
+use crate::Result;
+
+/// A worker that prunes holds rows of several tasks at once. To keep ties in input order, it ends
+/// each key with its task's number, in this many bytes.
+pub(super) const POSITION: usize = 4;
+
+/// What the shuffle needs to know of its keys.
+#[derive(Clone, Copy)]
+pub(crate) struct KeyLayout {
+    /// The bytes of part number in front of each key.
+    pub(crate) prefix: usize,
+    /// The length of the group bytes that follow those.
+    pub(crate) group: fn(&[u8]) -> usize,
+}
+
+impl KeyLayout {
+    /// How much of `key` names its part and its group.
+    #[inline]
+    pub(crate) fn group_len(self, key: &[u8]) -> usize {
+        self.prefix + (self.group)(&key[self.prefix..])
+    }
+}
+
+/// Folds two rows with the same key.
+pub(crate) trait Combiner {
+    /// Appends the payload that stands for both to `out`.
+    fn combine(&mut self, key: &[u8], total: &[u8], next: &[u8], out: &mut Vec<u8>) -> Result<()>;
+}
+
+/// How rows with equal keys become one.
+pub(crate) enum Fold<'p> {
+    /// The earliest stays.
+    First,
+    /// Payloads start with a `u64`, little-endian. Those add up; the rest is the earliest's.
+    Count,
+    /// Each worker makes its own combiner.
+    With(Box<dyn Fn() -> Box<dyn Combiner + 'p> + Send + Sync + 'p>),
+}
+
+pub(crate) enum Op<'p> {
+    Fold(Fold<'p>),
+    TakePerGroup(u64),
+    /// Needs all rows in one stream.
+    Take(u64),
+    /// Turns the rows of a join into its left rows that have a match, or that have none.
+    Match { form: JoinForm, keep_matched: bool },
+}
+
+impl<'p> Op<'p> {
+    /// The leading operations that can also run on any subset of the rows, to the same end.
+    pub(crate) fn early(ops: &[Self]) -> &[Self] {
+        let mut count = usize::from(matches!(ops.first(), Some(Self::Fold(_))));
+        count += ops[count..].iter().take_while(|op| matches!(op, Self::TakePerGroup(_))).count();
+        count += usize::from(matches!(ops.get(count), Some(Self::Take(_))));
+        &ops[..count]
+    }
+}
+
+/// Applies `ops` to rows that come out of a shuffle.
+pub(crate) fn apply<'r>(
+    mut rows: Rows<'r>,
+    ops: &'r [Op<'_>],
+    layout: KeyLayout,
+    budget: &Budget,
+) -> Result<Rows<'r>> {
+    let positioned = !Op::early(ops).is_empty();
+    if positioned && !matches!(ops[0], Op::Fold(_)) {
+        rows = Rows::start(Folded::new(rows, None, POSITION, 0, budget))?;
+        return chain(rows, ops, layout, (0, 0), budget);
+    }
+    chain(rows, ops, layout, (if positioned { POSITION } else { 0 }, 0), budget)
+}
+
+/// Applies `ops` to rows that will go into a shuffle, and so keep their positions.
+pub(super) fn apply_early<'r>(
+    rows: Rows<'r>,
+    ops: &'r [Op<'_>],
+    layout: KeyLayout,
+    budget: &Budget,
+) -> Result<Rows<'r>> {
+    chain(rows, ops, layout, (POSITION, POSITION), budget)
+}
+
+/// Keys end in `suffix` bytes of position, of which a fold passes on `kept`.
+fn chain<'r>(
+    mut rows: Rows<'r>,
+    ops: &'r [Op<'_>],
+    mut layout: KeyLayout,
+    (mut suffix, kept): (usize, usize),
+    budget: &Budget,
+) -> Result<Rows<'r>> {
+    for op in ops {
+        rows = match *op {
+            Op::Fold(ref fold) => {
+                let suffix = std::mem::replace(&mut suffix, kept);
+                Rows::start(Folded::new(rows, Some(Folder::new(fold)), suffix, kept, budget))?
+            }
+            Op::TakePerGroup(0) => Rows::Stream(Box::new(Taken { rows, left: 0 })),
+            Op::TakePerGroup(most) => {
+                let mut taken = TakenPerGroup { rows, layout, most, left: 0, group: Vec::new() };
+                taken.open_group();
+                Rows::Stream(Box::new(taken))
+            }
+            Op::Take(left) => Rows::Stream(Box::new(Taken { rows, left })),
+            Op::Match { form, keep_matched } => {
+                layout.group = form.own_group_len;
+                Rows::start(Matched::new(rows, layout.prefix, form, keep_matched))?
+            }
+        };
+    }
+    Ok(rows)
+}
+
+/// One worker's instance of a [`Fold`].
+pub(super) enum Folder<'p> {
+    First,
+    Count,
+    With(Box<dyn Combiner + 'p>),
+}
+
+impl<'p> Folder<'p> {
+    pub(super) fn new(fold: &'p Fold<'_>) -> Self {
+        match fold {
+            Fold::First => Self::First,
+            Fold::Count => Self::Count,
+            Fold::With(make) => Self::With(make()),
+        }
+    }
+}
+
+/// The count at the start of a payload.
+#[inline(always)]
+pub(super) fn count(payload: &[u8]) -> u64 {
+    u64::from_le_bytes(*payload.first_chunk().expect("a counted row starts with its count"))
+}
+
+/// Folds rows with equal keys, if it has a folder, and shortens the position in their keys.
+struct Folded<'r> {
+    rows: Rows<'r>,
+    folder: Option<Folder<'r>>,
+    suffix: usize,
+    kept: usize,
+    max_record: usize,
+    /// The current row, or nothing at the end.
+    current: Vec<u8>,
+    folded: Vec<u8>,
+}
+
+impl<'r> Folded<'r> {
+    fn new(
+        rows: Rows<'r>,
+        folder: Option<Folder<'r>>,
+        suffix: usize,
+        kept: usize,
+        budget: &Budget,
+    ) -> Self {
+        let (current, folded) = Default::default();
+        Self { rows, folder, suffix, kept, max_record: budget.max_record, current, folded }
+    }
+}
+
+impl Stream for Folded<'_> {
+    fn peek(&self) -> Option<Row<'_>> {
+        (!self.current.is_empty()).then(|| Row::at(&self.current, 0))
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        self.current.clear();
+        let Some(first) = self.rows.peek() else { return Ok(()) };
+        let key_len = first.key().len() - self.suffix;
+        row::push(&mut self.current, &first.key()[..key_len + self.kept], &[], first.payload());
+        self.rows.advance()?;
+
+        let Some(folder) = &mut self.folder else { return Ok(()) };
+        loop {
+            let total = Row::at(&self.current, 0);
+            let key = &total.key()[..key_len];
+            let Some(next) = self.rows.peek_within(key) else { return Ok(()) };
+            let payload_start = total.bytes().len() - total.payload().len();
+            match folder {
+                Folder::First => {}
+                Folder::Count => {
+                    let sum = count(total.payload()) + count(next.payload());
+                    self.current[payload_start..][..8].copy_from_slice(&sum.to_le_bytes());
+                }
+                Folder::With(combiner) => {
+                    self.folded.clear();
+                    let start = row::begin(&mut self.folded);
+                    self.folded.extend_from_slice(total.key());
+                    let key_end = self.folded.len();
+                    combiner.combine(key, total.payload(), next.payload(), &mut self.folded)?;
+                    row::end(&mut self.folded, start, key_end);
+                    row::check_size(self.folded.len(), self.max_record)?;
+                    std::mem::swap(&mut self.current, &mut self.folded);
+                }
+            }
+            self.rows.advance()?;
+        }
+    }
+}
+
+struct Taken<'r> {
+    rows: Rows<'r>,
+    left: u64,
+}
+
+impl Stream for Taken<'_> {
+    fn peek(&self) -> Option<Row<'_>> {
+        self.rows.peek().filter(|_| self.left > 0)
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        self.left -= 1;
+        if self.left > 0 { self.rows.advance() } else { Ok(()) }
+    }
+}
+
+struct TakenPerGroup<'r> {
+    rows: Rows<'r>,
+    layout: KeyLayout,
+    most: u64,
+    left: u64,
+    group: Vec<u8>,
+}
+
+impl TakenPerGroup<'_> {
+    fn open_group(&mut self) {
+        if let Some(row) = self.rows.peek() {
+            self.group.clear();
+            self.group.extend_from_slice(&row.key()[..self.layout.group_len(row.key())]);
+            self.left = self.most;
+        }
+    }
+}
+
+impl Stream for TakenPerGroup<'_> {
+    fn peek(&self) -> Option<Row<'_>> {
+        self.rows.peek()
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        self.rows.advance()?;
+        self.left -= 1;
+        if self.left == 0 {
+            self.rows.skip_within(&self.group)?;
+        }
+        if self.rows.peek_within(&self.group).is_none() {
+            self.open_group();
+        }
+        Ok(())
+    }
+}

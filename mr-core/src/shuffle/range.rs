@@ -1,0 +1,193 @@
+//! Cutting a shuffle's key space into ranges, and finishing one.
+
+use super::budget::SLICE;
+use super::index::Index;
+use super::kernel::Sorter;
+use super::merge::Merge;
+use super::run::Run;
+use super::slice::{Cut, Slice};
+use super::{Budget, KeyLayout, Rows, Runs, TapeReader};
+use crate::Result;
+use crate::control::Control;
+
+/// How many index entries are looked at to size one range.
+const SAMPLES: u64 = 48;
+
+/// The runs of a shuffle, with their indexes in memory.
+pub(crate) struct Indexed<'s> {
+    pub(super) budget: &'s Budget,
+    pub(super) layout: KeyLayout,
+    runs: Vec<(Run, Index)>,
+    pub(crate) bytes: u64,
+    pub(crate) rows: u64,
+}
+
+/// The rows between two cuts. A missing cut is an end of the key space.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct KeyRange<'k> {
+    from: Option<Cut<'k>>,
+    to: Option<Cut<'k>>,
+}
+
+/// A worker's reused space for finishing ranges.
+#[derive(Default)]
+pub(crate) struct RangeBuffers {
+    rows: Vec<u8>,
+    sorter: Sorter,
+}
+
+impl RangeBuffers {
+    /// Gives back whatever a task took from the reserve.
+    pub(crate) fn trim(&mut self, budget: &Budget) {
+        self.rows.clear();
+        self.rows.shrink_to(budget.buffer);
+    }
+}
+
+impl<'s> Indexed<'s> {
+    /// Loads the indexes, thinned if they would not fit their share of the budget.
+    pub(crate) fn load(runs: Runs<'s>, control: &dyn Control) -> Result<Self> {
+        let (budget, layout) = (&runs.store.budget, runs.layout);
+        let runs = runs.into_vec();
+        let bytes: u64 = runs.iter().map(|run| run.bytes).sum();
+        let rows = runs.iter().map(|run| run.rows).sum();
+        let fits = runs.iter().map(|run| run.index_size).sum::<usize>() <= budget.indexes;
+        let mut reader = TapeReader::new(budget, control);
+        let runs = runs.into_iter().map(|mut run| {
+            let index = Index::load(&std::mem::take(&mut run.index), &mut reader)?;
+            let sparseness = bytes.div_ceil(budget.indexes as u64);
+            Ok((run, if fits { index } else { index.thinned(sparseness) }))
+        });
+        Ok(Self { budget, layout, runs: runs.collect::<Result<_>>()?, bytes, rows })
+    }
+
+    /// The ranges of each part, in order. Each of `bounds` opens the next part.
+    pub(crate) fn ranges<'k>(
+        &'k self,
+        bounds: &'k [Vec<u8>],
+        keep_groups: bool,
+    ) -> Vec<Vec<KeyRange<'k>>> {
+        let mut cuts = self.cuts(keep_groups).into_iter().peekable();
+        let ends = bounds.iter().map(|key| Some(Cut { key, tie: None })).chain([None]);
+        let mut from = None;
+        ends.map(|end| {
+            let mut ranges = Vec::new();
+            while let Some(cut) = cuts.next_if(|cut| end.is_none_or(|end| *cut < end)) {
+                if from != Some(cut) {
+                    ranges.push(KeyRange { from: from.replace(cut), to: Some(cut) });
+                }
+            }
+            ranges.push(KeyRange { from: std::mem::replace(&mut from, end), to: end });
+            ranges
+        })
+        .collect()
+    }
+
+    /// Cuts that lie about one range apart, from a sample of the indexes.
+    fn cuts(&self, keep_groups: bool) -> Vec<Cut<'_>> {
+        let size = self.range_size();
+        let step = (size / SAMPLES).max(1);
+        let mut samples = Vec::new();
+        for (number, (run, index)) in self.runs.iter().enumerate() {
+            // Runs often look alike. Sampled in step, they would all offer the same few keys.
+            let phase = ((number as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) % step;
+            let ends = index.entries.iter().skip(1).map(|entry| entry.preceding).chain([run.bytes]);
+            let mut counted = 0;
+            for (entry, end) in ends.enumerate() {
+                let steps = (end + phase) / step - counted;
+                if steps > 0 {
+                    counted += steps;
+                    samples.push((index.key(entry), number, entry, steps * step));
+                }
+            }
+        }
+        samples.sort_unstable();
+
+        let (mut cuts, mut filled) = (Vec::new(), 0);
+        for (key, run, entry, bytes) in samples {
+            let cut = match keep_groups {
+                true => Cut { key: self.runs[run].1.group_key(entry), tie: None },
+                false => Cut { key, tie: Some((run, entry)) },
+            };
+            if filled >= size && cuts.last() != Some(&cut) {
+                cuts.push(cut);
+                filled = 0;
+            }
+            filled += bytes;
+        }
+        cuts
+    }
+
+    /// How many bytes of rows a range should hold.
+    fn range_size(&self) -> u64 {
+        let (budget, runs) = (self.budget, self.runs.len() as u64);
+        let row = self.bytes / self.rows.max(1);
+        // Sizes are estimates, so a range aims well below what a buffer holds.
+        let most = (budget.buffer as u64).min(budget.most_rows() as u64 * row) / 8 * 5;
+        let blocks: u64 = self.runs.iter().map(|(_, index)| index.entries.len() as u64).sum();
+        let overread = runs * (self.bytes / blocks.max(1));
+        if overread > 4 * most {
+            // The indexes are too thin to find ranges that fit: these will be merged as streams.
+            return 4 * overread;
+        }
+        let in_cache = (512 << 10).min(self.bytes / (4 * budget.workers as u64)).max(16 << 10);
+        in_cache.max(runs * SLICE as u64).max(4 * overread).min(most).max(1)
+    }
+
+    pub(super) fn slices<'r>(&'r self, range: KeyRange<'r>) -> Vec<Slice<'r>> {
+        let runs = self.runs.iter().enumerate();
+        runs.map(|(number, (run, index))| Slice::between(run, number, index, range.from, range.to))
+            .collect()
+    }
+
+    /// The rows of a range in order, and the bytes of rows that come before them.
+    pub(crate) fn open<'r>(
+        &'r self,
+        range: KeyRange<'r>,
+        buffers: &'r mut RangeBuffers,
+        control: &'r dyn Control,
+    ) -> Result<(Rows<'r>, u64)> {
+        let mut reader = TapeReader::new(self.budget, control);
+        let mut slices = self.slices(range);
+        if self.gather(&mut slices, &mut reader, buffers)? {
+            let RangeBuffers { rows, sorter } = buffers;
+            sorter.sort(rows);
+            let preceding = slices.iter().map(|slice| slice.extent.start).sum();
+            return Ok((Rows::Sorted { rows, entries: &sorter.entries }, preceding));
+        }
+        let merge = Merge::new(self.slices(range), reader, &mut buffers.rows)?;
+        let preceding = merge.preceding();
+        Ok((merge.into_rows(), preceding))
+    }
+
+    /// Copies the slices into one buffer and lists their rows. False if they do not fit.
+    fn gather(
+        &self,
+        slices: &mut [Slice<'_>],
+        reader: &mut TapeReader<'_>,
+        RangeBuffers { rows, sorter }: &mut RangeBuffers,
+    ) -> Result<bool> {
+        let budget = self.budget;
+        let outer: u64 = slices.iter().map(|slice| slice.extent.end - slice.extent.start).sum();
+        if outer > 16 * budget.buffer as u64 {
+            return Ok(false);
+        }
+        rows.clear();
+        rows.reserve_exact(budget.buffer.min(outer as usize));
+        sorter.entries.clear();
+        for slice in slices {
+            let start = rows.len();
+            slice.read(reader, budget.block(), |more| {
+                let fits = rows.len() + more.len() <= budget.buffer;
+                if fits {
+                    rows.extend_from_slice(more);
+                }
+                fits
+            })?;
+            if !slice.is_read() || sorter.list(rows, start, budget.most_rows()) < rows.len() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

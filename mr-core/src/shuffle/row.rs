@@ -1,0 +1,174 @@
+//! The layout of a row: `[key length][payload length][key][payload]`.
+//!
+//! Each length is one byte. A longer row starts with [`LONG`], a spare byte and two `u32`.
+
+use crate::{Error, ErrorKind, Result};
+
+const LONG: u8 = u8::MAX;
+const SHORT_HEADER: usize = 2;
+const LONG_HEADER: usize = 10;
+
+/// What the engine may add to a record: a header, a part number, a position and a count.
+const OVERHEAD: usize = 64;
+
+/// One row, borrowed from a buffer of rows.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'r> {
+    bytes: &'r [u8],
+    header: usize,
+    key_len: usize,
+}
+
+impl<'r> Row<'r> {
+    /// The row that starts at `offset`.
+    #[inline(always)]
+    pub(crate) fn at(rows: &'r [u8], offset: usize) -> Self {
+        let (header, key_len, payload_len) = lengths(rows, offset);
+        Self { bytes: &rows[offset..offset + header + key_len + payload_len], header, key_len }
+    }
+
+    /// The whole row, header included.
+    #[inline(always)]
+    pub(crate) fn bytes(self) -> &'r [u8] {
+        self.bytes
+    }
+
+    /// The key, then the payload.
+    #[inline(always)]
+    pub(crate) fn body(self) -> &'r [u8] {
+        &self.bytes[self.header..]
+    }
+
+    #[inline(always)]
+    pub(crate) fn key(self) -> &'r [u8] {
+        &self.bytes[self.header..self.header + self.key_len]
+    }
+
+    #[inline(always)]
+    pub(crate) fn payload(self) -> &'r [u8] {
+        &self.bytes[self.header + self.key_len..]
+    }
+}
+
+/// The lengths of the header, key and payload of the row at `offset`.
+#[inline(always)]
+pub(super) fn lengths(rows: &[u8], offset: usize) -> (usize, usize, usize) {
+    let short = &rows[offset..offset + SHORT_HEADER];
+    if short[0] != LONG {
+        return (SHORT_HEADER, short[0].into(), short[1].into());
+    }
+    let length = |at: usize| {
+        u32::from_le_bytes(rows[offset + at..][..4].try_into().expect("four bytes")) as usize
+    };
+    (LONG_HEADER, length(2), length(6))
+}
+
+/// The rows of a buffer, each with its offset.
+#[inline]
+pub(crate) fn iter(rows: &[u8]) -> impl Iterator<Item = (usize, Row<'_>)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let offset = next;
+        let row = (offset < rows.len()).then(|| Row::at(rows, offset))?;
+        next += row.bytes.len();
+        Some((offset, row))
+    })
+}
+
+/// Starts a row, and gives its offset. The caller appends the key and payload, then calls [`end`].
+#[inline(always)]
+pub(crate) fn begin(rows: &mut Vec<u8>) -> usize {
+    let start = rows.len();
+    rows.extend_from_slice(&[0; SHORT_HEADER]);
+    start
+}
+
+/// Ends the row begun at `start`, whose key ends at `key_end`.
+#[inline(always)]
+pub(crate) fn end(rows: &mut Vec<u8>, start: usize, key_end: usize) {
+    let (key_len, payload_len) = (key_end - start - SHORT_HEADER, rows.len() - key_end);
+    if key_len < LONG.into() && payload_len <= u8::MAX.into() {
+        rows[start..start + SHORT_HEADER].copy_from_slice(&[key_len as u8, payload_len as u8]);
+    } else {
+        widen(rows, start, key_len, payload_len);
+    }
+}
+
+/// A row too long for `u32` lengths is past the record limit, and refused before anyone reads it.
+#[inline(never)]
+fn widen(rows: &mut Vec<u8>, start: usize, key_len: usize, payload_len: usize) {
+    let end = rows.len();
+    rows.extend_from_slice(&[0; LONG_HEADER - SHORT_HEADER]);
+    rows.copy_within(start + SHORT_HEADER..end, start + LONG_HEADER);
+    rows[start] = LONG;
+    rows[start + 2..start + 6].copy_from_slice(&(key_len as u32).to_le_bytes());
+    rows[start + 6..start + 10].copy_from_slice(&(payload_len as u32).to_le_bytes());
+}
+
+/// Appends a row whose key is `key` followed by `suffix`.
+#[inline]
+pub(crate) fn push(rows: &mut Vec<u8>, key: &[u8], suffix: &[u8], payload: &[u8]) {
+    let start = begin(rows);
+    rows.extend_from_slice(key);
+    rows.extend_from_slice(suffix);
+    let key_end = rows.len();
+    rows.extend_from_slice(payload);
+    end(rows, start, key_end);
+}
+
+/// Refuses a row of `len` bytes if its record is past the limit.
+#[inline(always)]
+pub(crate) fn check_size(len: usize, max_record: usize) -> Result<()> {
+    if len <= max_record + OVERHEAD { Ok(()) } else { Err(too_large(len, max_record)) }
+}
+
+#[cold]
+fn too_large(len: usize, max_record: usize) -> Error {
+    let message = format!(
+        "a record takes {len} bytes once encoded, and the limit is {max_record}; \
+         raise it with Local::max_record (--max-record)"
+    );
+    Error::new(ErrorKind::Limit, message)
+}
+
+/// The length of the prefix that two keys share.
+#[inline]
+pub(super) fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    let mut shared = 0;
+    for (x, y) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
+        let differing = u64::from_le_bytes(*x) ^ u64::from_le_bytes(*y);
+        if differing != 0 {
+            return shared + differing.trailing_zeros() as usize / 8;
+        }
+        shared += 8;
+    }
+    shared + a[shared..].iter().zip(&b[shared..]).take_while(|(x, y)| x == y).count()
+}
+
+/// The first 16 bytes of the `len` at `start`, padded with zeros, the first byte lowest.
+///
+/// No key is a prefix of another, so padding never makes two keys look alike.
+#[inline(always)]
+pub(super) fn head(rows: &[u8], start: usize, len: usize) -> u128 {
+    const MASKS: [u128; 17] = {
+        let mut masks = [u128::MAX; 17];
+        let mut len = 0;
+        while len < 16 {
+            masks[len] = (1 << (8 * len)) - 1;
+            len += 1;
+        }
+        masks
+    };
+    let len = len.min(16);
+    match rows[start..].first_chunk() {
+        Some(bytes) => u128::from_le_bytes(*bytes) & MASKS[len],
+        None => padded(&rows[start..start + len]),
+    }
+}
+
+#[cold]
+fn padded(bytes: &[u8]) -> u128 {
+    let mut padded = [0; 16];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    u128::from_le_bytes(padded)
+}

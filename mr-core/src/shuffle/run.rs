@@ -1,0 +1,117 @@
+//! A run: rows in key order on one tape, with their index on another.
+
+use super::index::Index;
+use super::row::{self, Row};
+use super::{KeyLayout, Rows, Shelf, Tape, TapeWriter, kernel};
+use crate::Result;
+
+/// An index takes at most one byte for this many bytes of rows, however long the keys are.
+const SPARSENESS: u64 = 16;
+/// The first entry needs only some prefix of the first key.
+const FIRST_KEY: usize = 32;
+
+pub(crate) struct Run {
+    pub(super) tape: Tape,
+    pub(super) index: Tape,
+    pub(super) index_size: usize,
+    pub(super) bytes: u64,
+    pub(super) rows: u64,
+}
+
+/// Writes runs, one after another.
+pub(super) struct RunWriter<'s> {
+    tape: TapeWriter<'s>,
+    layout: KeyLayout,
+    frame: Vec<u8>,
+    index: Index,
+    /// The bytes of rows in the finished frames.
+    written: u64,
+    sparseness: u64,
+}
+
+impl<'s> RunWriter<'s> {
+    pub(super) fn new(shelf: Shelf<'s>, layout: KeyLayout) -> Self {
+        let (frame, index) = Default::default();
+        Self { tape: TapeWriter::new(shelf), layout, frame, index, written: 0, sparseness: 0 }
+    }
+
+    /// Writes `rows`, which take at most `bytes`, as one run.
+    pub(super) fn write(&mut self, mut rows: Rows<'_>, bytes: u64) -> Result<Run> {
+        let budget = self.tape.budget();
+        self.sparseness = SPARSENESS.max(bytes / (budget.buffer as u64 / 16));
+        self.written = 0;
+        if let Some(first) = rows.peek() {
+            let key = first.key();
+            self.index.push(&key[..key.len().min(FIRST_KEY)], self.layout.group_len(key), 0, 0);
+        }
+        let count = match &mut rows {
+            Rows::Sorted { rows, entries } => self.gather(rows, entries)?,
+            Rows::Stream(_) => self.copy(rows)?,
+        };
+        self.end_frame()?;
+        self.frame.shrink_to(budget.block() + 2 * budget.frame);
+        let tape = self.tape.finish()?;
+        let index = std::mem::take(&mut self.index);
+        let index_size = index.size();
+        let index = index.save(&mut self.tape)?;
+        Ok(Run { tape, index, index_size, bytes: self.written, rows: count })
+    }
+
+    fn copy(&mut self, mut rows: Rows<'_>) -> Result<u64> {
+        let (mut count, mut last) = (0, 0);
+        while let Some(row) = rows.peek() {
+            if self.frame.len() >= self.tape.budget().frame {
+                self.next_frame(last, row.key())?;
+            }
+            last = self.frame.len();
+            self.frame.extend_from_slice(row.bytes());
+            count += 1;
+            rows.advance()?;
+        }
+        Ok(count)
+    }
+
+    /// As `copy`, for rows that lie in one buffer: a short row moves as one fixed-size piece.
+    fn gather(&mut self, rows: &[u8], entries: &[u64]) -> Result<u64> {
+        const SHORT: usize = 32;
+        let (frame_size, mut last) = (self.tape.budget().frame, 0);
+        for (number, &entry) in entries.iter().enumerate() {
+            Rows::prefetch(rows, &entries[number..]);
+            let offset = kernel::offset(entry);
+            let row = Row::at(rows, offset);
+            if self.frame.len() >= frame_size {
+                self.next_frame(last, row.key())?;
+            }
+            last = self.frame.len();
+            match rows[offset..].first_chunk::<SHORT>() {
+                Some(piece) if row.bytes().len() <= SHORT => {
+                    self.frame.extend_from_slice(piece);
+                    self.frame.truncate(last + row.bytes().len());
+                }
+                _ => self.frame.extend_from_slice(row.bytes()),
+            }
+        }
+        Ok(entries.len() as u64)
+    }
+
+    /// Ends the frame whose last row is at `last`, and indexes the next if the index has room.
+    #[inline(never)]
+    fn next_frame(&mut self, last: usize, key: &[u8]) -> Result<()> {
+        let shared = row::common_prefix(Row::at(&self.frame, last).key(), key);
+        let separator = &key[..key.len().min(shared + 1)];
+        self.end_frame()?;
+        let block = self.written - self.index.entries.last().map_or(0, |entry| entry.preceding);
+        if block >= Index::cost(separator) as u64 * self.sparseness {
+            let group_len = self.layout.group_len(key);
+            self.index.push(separator, group_len, self.tape.position(), self.written);
+        }
+        Ok(())
+    }
+
+    fn end_frame(&mut self) -> Result<()> {
+        self.written += self.frame.len() as u64;
+        self.tape.frame(&self.frame)?;
+        self.frame.clear();
+        Ok(())
+    }
+}

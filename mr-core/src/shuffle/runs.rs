@@ -1,0 +1,151 @@
+//! The runs of one shuffle, in input order, and merging them in levels when they are too many.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::merge::Merge;
+use super::run::{Run, RunWriter};
+use super::slice::Slice;
+use super::{Budget, KeyLayout, Store, TapeReader, lock};
+use crate::Result;
+use crate::control::Control;
+
+/// A wider merge saves few levels, and leaves each run only a small window.
+const WIDEST_MERGE: usize = 64;
+/// About what a run takes in memory, wherever its rows are.
+const RUN_COST: usize = 512;
+
+/// The task that made a run, and then the order in which runs were added.
+type Rank = (u64, u64);
+
+/// A run, and how many times its rows have been merged.
+type Levelled = (Run, u32);
+
+pub(crate) struct Runs<'s> {
+    pub(super) store: &'s Store,
+    pub(super) layout: KeyLayout,
+    runs: Mutex<BTreeMap<Rank, Levelled>>,
+    added: AtomicU64,
+}
+
+/// Neighbouring runs, taken out to be merged into one.
+pub(crate) struct Neighbours(Vec<(Rank, Levelled)>);
+
+impl<'s> Runs<'s> {
+    pub(crate) fn new(store: &'s Store, layout: KeyLayout) -> Self {
+        Self { store, layout, runs: Mutex::default(), added: AtomicU64::new(0) }
+    }
+
+    pub(super) fn add(&self, task: u64, run: Run) {
+        lock(&self.runs).insert((task, self.added.fetch_add(1, Relaxed)), (run, 0));
+    }
+
+    /// Whether the list of runs is itself outgrowing the budget.
+    pub(super) fn is_crowded(&self) -> bool {
+        let budget = &self.store.budget;
+        lock(&self.runs).len() > (budget.indexes / 2 / RUN_COST).min(32 * budget.fan_in)
+    }
+
+    /// Merges the smallest neighbours while input is still being read, using `buffer`.
+    pub(super) fn relieve(
+        &self,
+        task: u64,
+        worker: usize,
+        buffer: &mut Vec<u8>,
+        control: &dyn Control,
+    ) -> Result<()> {
+        // Once this task is the oldest, no run can still arrive between the ones before it.
+        control.claim_reserve()?;
+        if !self.is_crowded() {
+            return Ok(());
+        }
+        let mut runs = lock(&self.runs);
+        let settled: Vec<_> =
+            runs.range(..(task + 1, 0)).map(|(rank, (run, _))| (*rank, run.bytes)).collect();
+        let width = settled.len().min(self.store.budget.fan_in).min(WIDEST_MERGE);
+        let windows = settled.windows(width.max(2));
+        let Some(smallest) = windows.min_by_key(|runs| runs.iter().map(|run| run.1).sum::<u64>())
+        else {
+            return Ok(());
+        };
+        let neighbours = self.take(&mut runs, smallest[0].0, width);
+        drop(runs);
+        self.merge(neighbours, worker, buffer, control)
+    }
+
+    /// The merges of the next level. None means that the runs are few enough to be read together.
+    pub(crate) fn next_level(&self) -> Vec<Neighbours> {
+        let budget = &self.store.budget;
+        let mut runs = lock(&self.runs);
+        let bytes = runs.values().map(|(run, _)| run.bytes).sum();
+        let frames: usize = runs.values().map(|(run, _)| run.tape.largest_frame).sum();
+        let mut excess = match frames > window_space(budget) {
+            true => runs.len() - 1,
+            false => runs.len().saturating_sub(fan_in(budget, bytes)),
+        };
+        // Merges under way hold at most half of the runs, and only those are on disk twice.
+        let width = (runs.len() / (2 * budget.workers)).min(excess.div_ceil(budget.workers) + 1);
+        let width = width.min(budget.fan_in).clamp(2, WIDEST_MERGE);
+        let mut level = Vec::new();
+        while excess > 0 && runs.len() > 1 {
+            let neighbours = self.take(&mut runs, (0, 0), width);
+            excess = excess.saturating_sub(neighbours.0.len() - 1);
+            level.push(neighbours);
+        }
+        level
+    }
+
+    /// Takes up to `width` runs from `first` on: two at least, and more while their frames fit.
+    fn take(&self, runs: &mut BTreeMap<Rank, Levelled>, first: Rank, width: usize) -> Neighbours {
+        let mut frames = 0;
+        let fitting = runs.range(first..).take(width).enumerate().take_while(|(count, (_, run))| {
+            frames += run.0.tape.largest_frame;
+            *count < 2 || frames <= window_space(&self.store.budget)
+        });
+        let ranks: Vec<Rank> = fitting.map(|(_, (rank, _))| *rank).collect();
+        Neighbours(ranks.iter().filter_map(|rank| runs.remove_entry(rank)).collect())
+    }
+
+    /// Merges neighbours into one run, which takes their place.
+    pub(crate) fn merge(
+        &self,
+        Neighbours(neighbours): Neighbours,
+        worker: usize,
+        buffer: &mut Vec<u8>,
+        control: &dyn Control,
+    ) -> Result<()> {
+        let budget = &self.store.budget;
+        let runs = || neighbours.iter().map(|(_, (run, _))| run);
+        let slices = runs().map(Slice::whole).collect();
+        let rows = Merge::new(slices, TapeReader::new(budget, control), buffer)?.into_rows();
+        let merged = RunWriter::new(self.store.shelf(worker), self.layout)
+            .write(rows, runs().map(|run| run.bytes).sum())?;
+        let level = neighbours.iter().map(|(_, (_, level))| level + 1).max().unwrap_or(0);
+        lock(&self.runs).insert(neighbours[0].0, (merged, level));
+        buffer.clear();
+        buffer.shrink_to(budget.buffer);
+        Ok(())
+    }
+
+    /// The most times that any row has been merged.
+    pub(crate) fn levels(&self) -> u32 {
+        lock(&self.runs).values().map(|(_, level)| *level).max().unwrap_or(0)
+    }
+
+    pub(super) fn into_vec(self) -> Vec<Run> {
+        std::mem::take(&mut *lock(&self.runs)).into_values().map(|(run, _)| run).collect()
+    }
+}
+
+/// What the windows of a merge may take: half a buffer, and three records from the reserve.
+fn window_space(budget: &Budget) -> usize {
+    budget.buffer / 2 + 3 * budget.max_record
+}
+
+/// The most runs to read together. A range reads one block more than it needs from each, and
+/// blocks grow with the data, because their index does not.
+fn fan_in(budget: &Budget, bytes: u64) -> usize {
+    let block = (bytes / (budget.indexes as u64 / 32)).max(1);
+    budget.fan_in.min(((budget.buffer as u64 / block) as usize).max(16))
+}

@@ -1,0 +1,95 @@
+//! Memory that one worker appends to while others read what it has already shared.
+//!
+//! A slab comes straight from the operating system. So it can use huge pages, and freeing it
+//! lowers the resident size at once, which an allocator does not promise.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use memmap2::{MmapMut, MmapRaw};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Zeroed memory, on huge pages if it is large and the system has them.
+pub(super) fn map(len: usize) -> std::io::Result<MmapMut> {
+    let map = MmapMut::map_anon(len)?;
+    #[cfg(all(target_os = "linux", not(mr_portable)))]
+    if len >= HUGE_PAGE {
+        // Only advice: small pages work too.
+        let _ = map.advise(memmap2::Advice::HugePage);
+    }
+    Ok(map)
+}
+
+struct Slab {
+    map: MmapRaw,
+    /// The count of free bytes that this slab was taken from.
+    free: Arc<AtomicUsize>,
+}
+
+impl Drop for Slab {
+    fn drop(&mut self) {
+        self.free.fetch_add(self.map.len(), Relaxed);
+    }
+}
+
+/// The one writer of a slab. `shared <= written <= slab.map.len()`, and both only grow.
+pub(super) struct Appender {
+    slab: Arc<Slab>,
+    shared: usize,
+    written: usize,
+}
+
+impl Appender {
+    /// Takes about `len` bytes from `free`, if it has them and the system agrees.
+    pub(super) fn new(len: usize, free: &Arc<AtomicUsize>) -> Option<Self> {
+        let len = len.next_multiple_of(if len >= HUGE_PAGE { HUGE_PAGE } else { 4096 });
+        let map = (free.load(Relaxed) >= len).then(|| map(len).ok())??;
+        free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(len)).ok()?;
+        let slab = Arc::new(Slab { map: map.into(), free: Arc::clone(free) });
+        Some(Self { slab, shared: 0, written: 0 })
+    }
+
+    pub(super) fn capacity(&self) -> usize {
+        self.slab.map.len()
+    }
+
+    pub(super) fn room(&self) -> usize {
+        self.capacity() - self.written
+    }
+
+    pub(super) fn append(&mut self, bytes: &[u8]) {
+        assert!(bytes.len() <= self.room());
+        // SAFETY: the target lies inside the map, as just checked. It starts at `written`, and
+        // every `Shared` ends at or before that, so nothing refers to it, `bytes` included.
+        unsafe {
+            let target = self.slab.map.as_mut_ptr().add(self.written);
+            target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        }
+        self.written += bytes.len();
+    }
+
+    /// Shares what was appended since the last call.
+    pub(super) fn share(&mut self) -> Shared {
+        let span = std::mem::replace(&mut self.shared, self.written)..self.written;
+        Shared { slab: Arc::clone(&self.slab), span }
+    }
+}
+
+/// A span of a slab that is never written again.
+pub(super) struct Shared {
+    slab: Arc<Slab>,
+    span: Range<usize>,
+}
+
+impl Shared {
+    pub(super) fn bytes(&self) -> &[u8] {
+        // SAFETY: the span lies inside the map, which `slab` keeps alive, and below `written`,
+        // where the appender no longer writes.
+        unsafe {
+            std::slice::from_raw_parts(self.slab.map.as_ptr().add(self.span.start), self.span.len())
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Spill files. They have no name, so not even `kill -9` can leave one behind.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::lock;
+use crate::{Error, ErrorKind, Place, Result};
+
+/// One file, shared by many runs. The space of a dropped run is used again.
+pub(super) struct SpillFile {
+    file: positioned::File,
+    folder: PathBuf,
+    space: Mutex<Space>,
+}
+
+#[derive(Default)]
+struct Space {
+    end: u64,
+    /// The start and length of each free stretch. No two touch.
+    holes: BTreeMap<u64, u64>,
+}
+
+impl Space {
+    fn take(&mut self, len: u64) -> u64 {
+        let Some((&start, &size)) = self.holes.iter().find(|hole| *hole.1 >= len) else {
+            self.end += len;
+            return self.end - len;
+        };
+        self.holes.remove(&start);
+        if size > len {
+            self.holes.insert(start + len, size - len);
+        }
+        start
+    }
+
+    fn give_back(&mut self, mut start: u64, mut len: u64) {
+        len += self.holes.remove(&(start + len)).unwrap_or(0);
+        if let Some((&before, &size)) = self.holes.range(..start).next_back()
+            && before + size == start
+        {
+            (start, len) = (before, size + len);
+        }
+        self.holes.insert(start, len);
+    }
+}
+
+impl SpillFile {
+    pub(super) fn create(folder: &Path) -> Result<Arc<Self>> {
+        let file: File = tempfile::tempfile_in(folder)
+            .map_err(|cause| Error::io("create a spill file in this folder", folder, cause))?;
+        Ok(Arc::new(Self { file: file.into(), folder: folder.to_owned(), space: Mutex::default() }))
+    }
+
+    pub(super) fn write(self: &Arc<Self>, bytes: &[u8]) -> Result<Spilled> {
+        let len = bytes.len() as u64;
+        let spilled = Spilled { file: Arc::clone(self), start: lock(&self.space).take(len), len };
+        positioned::write(&self.file, bytes, spilled.start)
+            .map_err(|cause| self.failed("write a spill file in this folder", cause))?;
+        Ok(spilled)
+    }
+
+    fn failed(&self, action: &str, cause: io::Error) -> Error {
+        Error::io(action, &self.folder, cause)
+    }
+}
+
+/// A stretch of a spill file, freed when dropped.
+pub(super) struct Spilled {
+    file: Arc<SpillFile>,
+    start: u64,
+    len: u64,
+}
+
+impl Spilled {
+    pub(super) fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        positioned::read(&self.file.file, bytes, self.start + offset)
+            .map_err(|cause| self.file.failed("read a spill file in this folder", cause))
+    }
+
+    /// Takes over `next` if it follows directly in the same file.
+    pub(super) fn absorb(&mut self, next: &mut Self) -> bool {
+        let follows = Arc::ptr_eq(&self.file, &next.file) && self.start + self.len == next.start;
+        if follows {
+            self.len += std::mem::take(&mut next.len);
+        }
+        follows
+    }
+
+    pub(super) fn damaged(&self) -> Error {
+        Error::new(ErrorKind::Corrupt, "a spill file in this folder fails its checksum")
+            .at(Place::file(&self.file.folder))
+    }
+}
+
+impl Drop for Spilled {
+    fn drop(&mut self) {
+        if self.len > 0 {
+            lock(&self.file.space).give_back(self.start, self.len);
+        }
+    }
+}
+
+#[cfg(all(unix, not(mr_portable)))]
+mod positioned {
+    pub(super) use std::fs::File;
+    use std::io::Result;
+    use std::os::unix::fs::FileExt;
+
+    pub(super) fn read(file: &File, bytes: &mut [u8], offset: u64) -> Result<()> {
+        file.read_exact_at(bytes, offset)
+    }
+
+    pub(super) fn write(file: &File, bytes: &[u8], offset: u64) -> Result<()> {
+        file.write_all_at(bytes, offset)
+    }
+}
+
+#[cfg(not(all(unix, not(mr_portable))))]
+mod positioned {
+    use std::io::{Read, Result, Seek, SeekFrom, Write};
+
+    pub(super) type File = std::sync::Mutex<std::fs::File>;
+
+    pub(super) fn read(file: &File, bytes: &mut [u8], offset: u64) -> Result<()> {
+        let mut file = super::lock(file);
+        file.seek(SeekFrom::Start(offset))?;
+        file.read_exact(bytes)
+    }
+
+    pub(super) fn write(file: &File, bytes: &[u8], offset: u64) -> Result<()> {
+        let mut file = super::lock(file);
+        file.seek(SeekFrom::Start(offset))?;
+        file.write_all(bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Space;
+
+    #[test]
+    fn freed_neighbours_join_and_are_used_again() {
+        let mut space = Space::default();
+        let starts = [10, 20, 30, 40].map(|len| space.take(len));
+        assert_eq!(starts, [0, 10, 30, 60]);
+        space.give_back(0, 10);
+        space.give_back(30, 30);
+        assert_eq!(space.take(35), 100);
+        space.give_back(10, 20);
+        assert_eq!([space.take(55), space.take(5), space.take(1)], [0, 55, 135]);
+    }
+}

@@ -1,0 +1,86 @@
+//! Where a job keeps bytes: in memory while the budget lasts, and then in spill files.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::slab::Appender;
+use super::spill::{SpillFile, Spilled};
+use super::{Budget, lock};
+use crate::Result;
+
+const FIRST_SLAB: usize = 64 << 10;
+const LARGEST_SLAB: usize = 16 << 20;
+
+/// A job's storage.
+pub(crate) struct Store {
+    pub(crate) budget: Budget,
+    folder: PathBuf,
+    free: Arc<AtomicUsize>,
+    /// One file for each worker, made when it first spills.
+    files: Vec<Mutex<Option<Arc<SpillFile>>>>,
+    spilled: AtomicU64,
+}
+
+impl Store {
+    pub(crate) fn new(budget: Budget, folder: &Path) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            free: Arc::new(budget.store.into()),
+            files: (0..budget.workers).map(|_| Mutex::default()).collect(),
+            spilled: AtomicU64::new(0),
+            budget,
+        }
+    }
+
+    /// A way in for what can stay in memory.
+    pub(crate) fn shelf(&self, worker: usize) -> Shelf<'_> {
+        Shelf { store: self, worker, slab: None, uses_memory: true }
+    }
+
+    /// A way in for what has outgrown memory already, or outlives the job.
+    pub(crate) fn disk_shelf(&self, worker: usize) -> Shelf<'_> {
+        Shelf { uses_memory: false, ..self.shelf(worker) }
+    }
+
+    /// The bytes written to spill files so far.
+    pub(crate) fn spilled(&self) -> u64 {
+        self.spilled.load(Relaxed)
+    }
+
+    /// Closes a worker's spill file. The system takes a while to free a large one.
+    pub(crate) fn close(&self, worker: usize) {
+        lock(&self.files[worker]).take();
+    }
+}
+
+/// One worker's way into the store.
+pub(crate) struct Shelf<'s> {
+    pub(super) store: &'s Store,
+    worker: usize,
+    pub(super) slab: Option<Appender>,
+    uses_memory: bool,
+}
+
+impl Shelf<'_> {
+    /// Replaces the slab by a larger one of at least `len` bytes, if memory is left.
+    pub(super) fn renew_slab(&mut self, len: usize) -> Option<&mut Appender> {
+        let budget = &self.store.budget;
+        let grown = self.slab.take().map_or(FIRST_SLAB, |slab| 8 * slab.capacity());
+        let largest = LARGEST_SLAB.min(budget.store / 4 / budget.workers);
+        if self.uses_memory {
+            self.slab = Appender::new(grown.min(largest).max(len), &self.store.free);
+        }
+        self.slab.as_mut()
+    }
+
+    pub(super) fn spill(&self, bytes: &[u8]) -> Result<Spilled> {
+        let mut slot = lock(&self.store.files[self.worker]);
+        let file = match &*slot {
+            Some(file) => file,
+            None => slot.insert(SpillFile::create(&self.store.folder)?),
+        };
+        self.store.spilled.fetch_add(bytes.len() as u64, Relaxed);
+        file.write(bytes)
+    }
+}

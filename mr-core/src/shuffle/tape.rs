@@ -1,0 +1,259 @@
+//! A tape: a sequence of frames, written once and read from any frame on.
+//!
+//! A frame is `[stored length][raw length][checksum][bytes]`, the three numbers as `u32`. Frames
+//! that reach a spill file are checksummed, and compressed on request: the two lengths then differ.
+//! Nothing else in the shuffle knows whether bytes are in memory or on disk.
+
+use std::ops::{ControlFlow, Range};
+
+use super::slab::Shared;
+use super::spill::Spilled;
+use super::{Budget, Shelf};
+use crate::Result;
+use crate::control::Control;
+
+const HEADER: usize = 12;
+
+enum Extent {
+    Memory(Shared),
+    Disk(Spilled),
+}
+
+/// Finished frames. No frame crosses from one extent into the next.
+#[derive(Default)]
+pub(crate) struct Tape {
+    /// Each extent, after the position at which it ends.
+    extents: Vec<(u64, Extent)>,
+    /// The raw length of the largest frame.
+    pub(super) largest_frame: usize,
+}
+
+/// Writes tapes, one after another.
+pub(crate) struct TapeWriter<'s> {
+    shelf: Shelf<'s>,
+    tape: Tape,
+    position: u64,
+    /// Frames on their way to disk.
+    pending: Vec<u8>,
+}
+
+impl<'s> TapeWriter<'s> {
+    pub(crate) fn new(shelf: Shelf<'s>) -> Self {
+        Self { shelf, tape: Tape::default(), position: 0, pending: Vec::new() }
+    }
+
+    pub(super) fn budget(&self) -> &'s Budget {
+        &self.shelf.store.budget
+    }
+
+    /// Where the next frame starts.
+    pub(crate) fn position(&self) -> u64 {
+        self.position
+    }
+
+    pub(crate) fn frame(&mut self, raw: &[u8]) -> Result<()> {
+        self.tape.largest_frame = self.tape.largest_frame.max(raw.len());
+        if self.pending.is_empty() && self.keep(raw) {
+            return Ok(());
+        }
+        let start = self.pending.len();
+        self.pending.extend_from_slice(&[0; HEADER]);
+        if !(self.budget().compress_spills && compress(raw, &mut self.pending)) {
+            self.pending.extend_from_slice(raw);
+        }
+        let (header, stored) = self.pending[start..].split_at_mut(HEADER);
+        let checksum = checksum(stored, raw.len());
+        header.copy_from_slice(&Header { stored: stored.len(), raw: raw.len(), checksum }.bytes());
+        self.position += (HEADER + stored.len()) as u64;
+        if self.pending.len() >= self.budget().block() { self.flush() } else { Ok(()) }
+    }
+
+    /// Puts a frame in memory, if there is any.
+    fn keep(&mut self, raw: &[u8]) -> bool {
+        let len = HEADER + raw.len();
+        let slab = match &mut self.shelf.slab {
+            Some(slab) if slab.room() >= len => Some(slab),
+            _ => {
+                self.share();
+                self.shelf.renew_slab(len)
+            }
+        };
+        let Some(slab) = slab else { return false };
+        slab.append(&Header { stored: raw.len(), raw: raw.len(), checksum: 0 }.bytes());
+        slab.append(raw);
+        self.position += len as u64;
+        true
+    }
+
+    fn share(&mut self) {
+        if let Some(slab) = &mut self.shelf.slab
+            && self.position > self.tape.end()
+        {
+            self.tape.extents.push((self.position, Extent::Memory(slab.share())));
+        }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let mut spilled = self.shelf.spill(&self.pending)?;
+        self.pending.clear();
+        self.pending.shrink_to(2 * self.budget().block());
+        if let Some((end, Extent::Disk(last))) = self.tape.extents.last_mut()
+            && last.absorb(&mut spilled)
+        {
+            *end = self.position;
+        } else {
+            self.tape.extents.push((self.position, Extent::Disk(spilled)));
+        }
+        Ok(())
+    }
+
+    /// Ends this tape, and starts the next.
+    pub(crate) fn finish(&mut self) -> Result<Tape> {
+        if self.pending.is_empty() {
+            self.share();
+        } else {
+            self.flush()?;
+        }
+        self.position = 0;
+        self.tape.extents.shrink_to_fit();
+        Ok(std::mem::take(&mut self.tape))
+    }
+}
+
+/// Appends the compressed form of `raw`, unless that is no shorter.
+fn compress(raw: &[u8], out: &mut Vec<u8>) -> bool {
+    let start = out.len();
+    out.resize(start + lz4_flex::block::get_maximum_output_size(raw.len()), 0);
+    let len = lz4_flex::compress_into(raw, &mut out[start..]).ok().filter(|&len| len < raw.len());
+    out.truncate(start + len.unwrap_or(0));
+    len.is_some()
+}
+
+/// Seeded with the raw length, so that it covers that too.
+fn checksum(stored: &[u8], raw_len: usize) -> u32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(!(raw_len as u32));
+    hasher.update(stored);
+    hasher.finalize()
+}
+
+struct Header {
+    stored: usize,
+    raw: usize,
+    checksum: u32,
+}
+
+impl Header {
+    fn bytes(&self) -> [u8; HEADER] {
+        let numbers = [self.stored as u32, self.raw as u32, self.checksum].map(u32::to_le_bytes);
+        numbers.as_flattened().try_into().expect("three numbers fill a header")
+    }
+
+    fn read(frames: &[u8]) -> Option<Self> {
+        let numbers = frames.first_chunk::<HEADER>()?.as_chunks().0;
+        let [stored, raw, checksum] = [0, 1, 2].map(|index| u32::from_le_bytes(numbers[index]));
+        Some(Self { stored: stored as usize, raw: raw as usize, checksum })
+    }
+}
+
+/// Reads tapes for one task.
+pub(crate) struct TapeReader<'t> {
+    pub(super) budget: &'t Budget,
+    pub(super) control: &'t dyn Control,
+    stored: Vec<u8>,
+    unpacked: Vec<u8>,
+}
+
+impl<'t> TapeReader<'t> {
+    pub(crate) fn new(budget: &'t Budget, control: &'t dyn Control) -> Self {
+        Self { budget, control, stored: Vec::new(), unpacked: Vec::new() }
+    }
+
+    /// Shows `each` the frames in `span`, with their positions, fetching `fetch` bytes at a time.
+    /// Moves the span's start past every frame after which `each` continues.
+    pub(crate) fn read(
+        &mut self,
+        tape: &Tape,
+        span: &mut Range<u64>,
+        fetch: usize,
+        mut each: impl FnMut(u64, &[u8]) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let mut wanted = fetch.max(HEADER);
+        while span.start < span.end {
+            self.control.check()?;
+            let index = tape.extents.partition_point(|extent| extent.0 <= span.start);
+            let (end, extent) = &tape.extents[index];
+            let end = span.end.min(*end);
+            let offset = span.start - index.checked_sub(1).map_or(0, |last| tape.extents[last].0);
+            let (mut frames, disk) = match extent {
+                Extent::Memory(shared) => {
+                    (&shared.bytes()[offset as usize..][..(end - span.start) as usize], None)
+                }
+                Extent::Disk(spilled) => {
+                    let len = (end - span.start).min(wanted as u64) as usize;
+                    spilled.read(offset, at_least(&mut self.stored, len))?;
+                    (&self.stored[..len], Some(spilled))
+                }
+            };
+            wanted = fetch.max(HEADER);
+            while let Some(header) = Header::read(frames) {
+                let len = HEADER + header.stored;
+                if let Some(spilled) = disk
+                    && header.stored.max(header.raw) > tape.largest_frame
+                {
+                    return Err(spilled.damaged());
+                }
+                if header.raw > self.budget.large_record() + self.budget.frame {
+                    self.control.claim_reserve()?;
+                }
+                let Some(mut bytes) = frames.get(HEADER..len) else {
+                    wanted = wanted.max(len);
+                    break;
+                };
+                if let Some(spilled) = disk {
+                    bytes = unpack(&header, bytes, &mut self.unpacked)
+                        .ok_or_else(|| spilled.damaged())?;
+                }
+                if each(span.start, bytes)?.is_break() {
+                    return Ok(());
+                }
+                span.start += len as u64;
+                frames = &frames[len..];
+            }
+            // A frame is cut short only by `fetch`. If its end was in reach, a length is damaged.
+            if let Some(spilled) = disk
+                && !frames.is_empty()
+                && span.start + frames.len() as u64 == end
+            {
+                return Err(spilled.damaged());
+            }
+        }
+        Ok(())
+    }
+}
+
+fn unpack<'b>(header: &Header, stored: &'b [u8], space: &'b mut Vec<u8>) -> Option<&'b [u8]> {
+    if checksum(stored, header.raw) != header.checksum {
+        return None;
+    }
+    if header.stored == header.raw {
+        return Some(stored);
+    }
+    let raw = at_least(space, header.raw);
+    (lz4_flex::decompress_into(stored, raw).ok()? == header.raw).then_some(raw)
+}
+
+/// The first `len` bytes of a buffer that only ever grows.
+fn at_least(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
+    if buffer.len() < len {
+        buffer.reserve_exact(len - buffer.len());
+        buffer.resize(len, 0);
+    }
+    &mut buffer[..len]
+}
+
+impl Tape {
+    /// The position after the last frame.
+    pub(crate) fn end(&self) -> u64 {
+        self.extents.last().map_or(0, |extent| extent.0)
+    }
+}
