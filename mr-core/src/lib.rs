@@ -4,6 +4,15 @@ mod error;
 pub use error::{BoxError, Error, ErrorKind, Place, Result};
 
 // Keys and records
+pub mod collate;
+pub mod key;
+pub mod record;
+pub use key::{ByKey, Keyed, Order, SortKey};
+pub use mr_derive::Record;
+pub use record::Record;
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
 
 // Files
 #[cfg(feature = "engine")]

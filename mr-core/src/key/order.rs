@@ -1,0 +1,223 @@
+//! The orders that a shuffle can sort a record type by.
+
+use super::column::{Columns, MarkOf};
+use super::form::Form;
+use super::join::{FromJoinForm, SkipJoinForm, ToJoinForm};
+use super::layout::{Decodability, Layout};
+use super::rows::{Declares, Rows};
+use super::{Direction::Ascending, SortKey};
+use crate::Result;
+use crate::record::{Reader, Record, check_depth};
+
+/// A way to sort and group records of type `T`: [`ByKey`], or an order named in the derive.
+///
+/// Only the derive implements this trait.
+///
+/// ```
+/// use mr_core::{Order, Record};
+///
+/// #[derive(Record)]
+/// #[sort(ByCustomer = [customer(group), time(desc)])]
+/// struct Sale {
+///     customer: String,
+///     time: u8,
+/// }
+///
+/// let sale = Sale { customer: "al".into(), time: 1 };
+/// assert_eq!(ByCustomer.key_of(&sale), b"al\x00\xFE");
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an order of `{T}`",
+    label = "this does not sort `{T}`",
+    note = "an order sorts only the type that declares it, as in `#[sort(ByName = [name])]`"
+)]
+pub trait Order<T: Record + ?Sized> {
+    /// The group key: its field's type, or for several fields a tuple in priority order.
+    type Group: Record<Owned = Self::Group>;
+
+    /// A decoded key: its field's type, or for several fields a tuple in priority order.
+    /// [`Collated`](super::Collated) stands for a field that has no decoded form.
+    type Key;
+
+    /// The key of `record` in this order, as bytes.
+    fn key_of(&self, record: &T) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        Self::encode_key(record, &mut bytes);
+        bytes
+    }
+
+    /// How the group key is written.
+    #[doc(hidden)]
+    type GroupForm: Form<Self::Group>;
+
+    /// Every key field, as a list of the shape `(A, (B, ()))`.
+    #[doc(hidden)]
+    type Fields;
+
+    /// Equal for two orders exactly when they may be joined.
+    #[doc(hidden)]
+    type Join: ?Sized;
+
+    /// `Collated` if the group key has no decoded form, and otherwise `Plain`.
+    #[doc(hidden)]
+    type Collation: Decodability;
+
+    #[doc(hidden)]
+    const COLLATED: bool = <Self::Collation as Decodability>::COLLATED;
+
+    /// Whether no key field follows the group.
+    #[doc(hidden)]
+    const GROUP_IS_KEY: bool;
+
+    #[doc(hidden)]
+    fn read_fields(input: &mut Reader<'_>) -> Result<Self::Key>;
+
+    /// The key fields and their options, for plans.
+    #[doc(hidden)]
+    fn describe() -> String;
+
+    /// Appends the key, which starts with the group bytes.
+    #[doc(hidden)]
+    fn encode_key(record: &T, out: &mut Vec<u8>);
+
+    /// Appends what the key does not hold. A row is the key, then this.
+    #[doc(hidden)]
+    fn encode_rest(record: &T, out: &mut Vec<u8>) -> Result<()>;
+
+    #[doc(hidden)]
+    fn decode_row(input: &mut Reader<'_>) -> Result<T::Owned>;
+
+    #[doc(hidden)]
+    fn decode_row_into(input: &mut Reader<'_>, slot: &mut T::Owned) -> Result<()>;
+
+    /// Appends the group bytes alone.
+    #[doc(hidden)]
+    fn encode_group(record: &T, out: &mut Vec<u8>);
+
+    /// Appends the group's fields as `Group::decode` reads them.
+    #[doc(hidden)]
+    fn encode_spelling(record: &T, out: &mut Vec<u8>) -> Result<()>;
+
+    /// The length of the group bytes at the start of `key`; all of it, if it is damaged.
+    #[doc(hidden)]
+    #[inline]
+    fn group_len(key: &[u8]) -> usize {
+        let group = Reader::new(key).span(|input| Self::GroupForm::skip(Ascending, input));
+        group.map_or(key.len(), <[u8]>::len)
+    }
+
+    /// Appends the group bytes of a value.
+    #[doc(hidden)]
+    #[inline]
+    fn encode_bound(group: &Self::Group, out: &mut Vec<u8>) {
+        Self::GroupForm::write(group, Ascending, out);
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn decode_group(input: &mut Reader<'_>) -> Result<Self::Group> {
+        Self::GroupForm::read(Ascending, input)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn decode_group_into(input: &mut Reader<'_>, slot: &mut Self::Group) -> Result<()> {
+        Self::GroupForm::read_into(Ascending, input, slot)
+    }
+
+    /// Appends the join form of group bytes that this order wrote.
+    #[doc(hidden)]
+    #[inline]
+    fn to_join_form(group: &[u8], out: &mut Vec<u8>) {
+        let walk = &mut ToJoinForm { out, somes: 0 };
+        // Only a key past the depth limit fails here, and `encode_rest` reports that.
+        let _ = Self::GroupForm::walk_join(walk, Ascending, &mut Reader::new(group));
+    }
+
+    /// The length of the join form at the start of `key`, and whether it holds a `None`. Any order
+    /// with the same `Join` may have written it.
+    #[doc(hidden)]
+    #[inline]
+    fn join_form_len(key: &[u8]) -> (usize, bool) {
+        let walk = &mut SkipJoinForm { holds_none: false };
+        let form =
+            Reader::new(key).span(|input| Self::GroupForm::walk_join(walk, Ascending, input));
+        (form.map_or(key.len(), <[u8]>::len), walk.holds_none)
+    }
+
+    /// Appends the group bytes of a join form. Fails, and appends nothing, if that holds a `None`
+    /// where this order has no `Option`.
+    #[doc(hidden)]
+    #[inline]
+    fn from_join_form(form: &[u8], out: &mut Vec<u8>) -> bool {
+        let start = out.len();
+        let walk = &mut FromJoinForm { out, somes: 0 };
+        let fits = Self::GroupForm::walk_join(walk, Ascending, &mut Reader::new(form)).is_ok();
+        if !fits {
+            out.truncate(start);
+        }
+        fits
+    }
+}
+
+/// The order of a type's own [`SortKey`], which `sort()` uses.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ByKey;
+
+impl<T: SortKey + ?Sized> Declares<T> for ByKey {
+    type Rows = <T::Layout as Layout<T>>::Rows;
+}
+
+type GroupOf<O, T> = <<O as Declares<T>>::Rows as Rows<T>>::Group;
+
+#[diagnostic::do_not_recommend]
+impl<T: Record + ?Sized, O: Declares<T>> Order<T> for O {
+    type Group = <GroupOf<O, T> as Columns>::Type;
+    type Key = <<O::Rows as Rows<T>>::Key as Columns>::Decoded;
+    type GroupForm = <GroupOf<O, T> as Columns>::Form;
+    type Fields = <O::Rows as Rows<T>>::List;
+    type Join = <Self::GroupForm as Form<Self::Group>>::Signature;
+    type Collation = MarkOf<GroupOf<O, T>>;
+    const GROUP_IS_KEY: bool = O::Rows::GROUP_IS_KEY;
+
+    #[inline]
+    fn read_fields(input: &mut Reader<'_>) -> Result<Self::Key> {
+        <O::Rows as Rows<T>>::Key::decode(input)
+    }
+
+    fn describe() -> String {
+        O::Rows::DESCRIPTION.to_owned()
+    }
+
+    #[inline]
+    fn encode_key(record: &T, out: &mut Vec<u8>) {
+        O::Rows::encode_key(record, out);
+    }
+
+    #[inline]
+    fn encode_rest(record: &T, out: &mut Vec<u8>) -> Result<()> {
+        check_depth(record)?;
+        O::Rows::encode_rest(record, out)
+    }
+
+    #[inline]
+    fn decode_row(input: &mut Reader<'_>) -> Result<T::Owned> {
+        O::Rows::decode_row(input)
+    }
+
+    #[inline]
+    fn decode_row_into(input: &mut Reader<'_>, slot: &mut T::Owned) -> Result<()> {
+        O::Rows::decode_row_into(input, slot)
+    }
+
+    #[inline]
+    fn encode_group(record: &T, out: &mut Vec<u8>) {
+        O::Rows::encode_group(record, out);
+    }
+
+    #[inline]
+    fn encode_spelling(record: &T, out: &mut Vec<u8>) -> Result<()> {
+        check_depth(record)?;
+        O::Rows::encode_spelling(record, out)
+    }
+}

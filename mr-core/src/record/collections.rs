@@ -1,0 +1,258 @@
+//! Collections as payloads: a count, then the items.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::hash::{BuildHasher, Hash};
+
+use super::reader::write_length;
+use super::{Enclosing, Reader, Record, Schema, corrupt};
+use crate::Result;
+
+/// The most memory set aside on the word of a count, before its items have been seen.
+const TRUSTED_BYTES: usize = 4096;
+
+/// An item that takes no bytes is given one, so that the input's size bounds every count.
+#[inline]
+pub(super) fn encode_items<T>(
+    items: impl ExactSizeIterator<Item = T>,
+    out: &mut Vec<u8>,
+    encode: impl Fn(T, &mut Vec<u8>) -> Result<()>,
+) -> Result<()> {
+    write_length(items.len(), out);
+    for item in items {
+        let start = out.len();
+        encode(item, out)?;
+        if out.len() == start {
+            out.push(0);
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+fn decode_item(
+    input: &mut Reader<'_>,
+    decode: impl FnOnce(&mut Reader<'_>) -> Result<()>,
+) -> Result<()> {
+    if input.span(decode)?.is_empty() && input.byte()? != 0 {
+        return Err(corrupt("an empty item is not marked by a zero"));
+    }
+    Ok(())
+}
+
+pub(super) fn decode_vec<T: Record>(
+    input: &mut Reader<'_>,
+    items: &mut Vec<T::Owned>,
+) -> Result<()> {
+    let count = input.length()?;
+    items.truncate(count);
+    for item in items.iter_mut() {
+        decode_item(input, |input| T::decode_into(input, item))?;
+    }
+    let missing = count - items.len();
+    items.reserve(missing.min(TRUSTED_BYTES / size_of::<T::Owned>().max(1)));
+    for _ in 0..missing {
+        decode_item(input, |input| T::decode(input).map(|item| items.push(item)))?;
+    }
+    Ok(())
+}
+
+/// Decodes each item and hands it to `insert`, which says whether it was new.
+fn decode_distinct<T: Record>(
+    input: &mut Reader<'_>,
+    mut insert: impl FnMut(T::Owned) -> bool,
+) -> Result<()> {
+    input.nested(|input| {
+        (0..input.length()?).try_for_each(|_| {
+            decode_item(input, |input| match insert(T::decode(input)?) {
+                true => Ok(()),
+                false => Err(corrupt("a set or map repeats a key")),
+            })
+        })
+    })
+}
+
+#[inline]
+fn all_within<'a, T: Record + 'a>(items: impl IntoIterator<Item = &'a T>, levels: usize) -> bool {
+    levels > 0 && items.into_iter().all(|item| item.nests_within(levels - 1))
+}
+
+/// An array of what `next` gives, or its first error.
+#[inline]
+pub(crate) fn try_array<T, const N: usize>(mut next: impl FnMut() -> Result<T>) -> Result<[T; N]> {
+    let mut items = [const { None }; N];
+    for item in &mut items {
+        *item = Some(next()?);
+    }
+    Ok(items.map(|item| item.expect("the loop fills every item")))
+}
+
+impl<T: Record<Owned = T>> Record for [T] {
+    type Owned = Vec<T>;
+
+    #[inline]
+    fn encode_value(&self, out: &mut Vec<u8>) -> Result<()> {
+        T::encode_slice(self, out)
+    }
+
+    #[inline]
+    fn decode(input: &mut Reader<'_>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        Self::decode_into(input, &mut items)?;
+        Ok(items)
+    }
+
+    #[inline]
+    fn decode_into(input: &mut Reader<'_>, slot: &mut Vec<T>) -> Result<()> {
+        input.nested(|input| T::decode_vec(input, slot))
+    }
+
+    #[inline]
+    fn nests_within(&self, levels: usize) -> bool {
+        all_within(self, levels)
+    }
+
+    fn schema(enclosing: &mut Enclosing) -> Schema {
+        Schema::new("list").field("", T::schema(enclosing))
+    }
+}
+
+impl<T: Record<Owned = T>> Record for Vec<T> {
+    type Owned = Self;
+
+    #[inline]
+    fn encode_value(&self, out: &mut Vec<u8>) -> Result<()> {
+        self.as_slice().encode_value(out)
+    }
+
+    #[inline]
+    fn decode(input: &mut Reader<'_>) -> Result<Self> {
+        <[T]>::decode(input)
+    }
+
+    #[inline]
+    fn decode_into(input: &mut Reader<'_>, slot: &mut Self) -> Result<()> {
+        <[T]>::decode_into(input, slot)
+    }
+
+    #[inline]
+    fn nests_within(&self, levels: usize) -> bool {
+        all_within(self, levels)
+    }
+
+    fn schema(enclosing: &mut Enclosing) -> Schema {
+        <[T]>::schema(enclosing)
+    }
+}
+
+impl<T: Record<Owned = T>> Record for VecDeque<T> {
+    type Owned = Self;
+
+    fn encode_value(&self, out: &mut Vec<u8>) -> Result<()> {
+        encode_items(self.iter(), out, T::encode_value)
+    }
+
+    fn decode(input: &mut Reader<'_>) -> Result<Self> {
+        <[T]>::decode(input).map(Self::from)
+    }
+
+    fn nests_within(&self, levels: usize) -> bool {
+        all_within(self, levels)
+    }
+
+    fn schema(enclosing: &mut Enclosing) -> Schema {
+        Schema::new("queue").field("", T::schema(enclosing))
+    }
+}
+
+impl<T: Record<Owned = T>, const N: usize> Record for [T; N] {
+    type Owned = Self;
+
+    #[inline]
+    fn encode_value(&self, out: &mut Vec<u8>) -> Result<()> {
+        self.iter().try_for_each(|item| item.encode_value(out))
+    }
+
+    #[inline]
+    fn decode(input: &mut Reader<'_>) -> Result<Self> {
+        try_array(|| T::decode(input))
+    }
+
+    #[inline]
+    fn decode_into(input: &mut Reader<'_>, slot: &mut Self) -> Result<()> {
+        slot.iter_mut().try_for_each(|item| T::decode_into(input, item))
+    }
+
+    #[inline]
+    fn nests_within(&self, levels: usize) -> bool {
+        self.iter().all(|item| item.nests_within(levels))
+    }
+
+    fn schema(enclosing: &mut Enclosing) -> Schema {
+        Schema::new(format!("array of {N}")).field("", T::schema(enclosing))
+    }
+}
+
+macro_rules! set {
+    ($set:ident<T $(, $hasher:ident)?>, $($bound:tt)*) => {
+        impl<T: Record<Owned = T> + $($bound)* $(, $hasher: BuildHasher + Default)?> Record
+            for $set<T $(, $hasher)?>
+        {
+            type Owned = Self;
+
+            fn encode_value(&self, out: &mut Vec<u8>) -> Result<()> {
+                encode_items(self.iter(), out, T::encode_value)
+            }
+
+            fn decode(input: &mut Reader<'_>) -> Result<Self> {
+                let mut set = Self::default();
+                decode_distinct::<T>(input, |item| set.insert(item))?;
+                Ok(set)
+            }
+
+            fn nests_within(&self, levels: usize) -> bool {
+                all_within(self, levels)
+            }
+
+            fn schema(enclosing: &mut Enclosing) -> Schema {
+                Schema::new("set").field("", T::schema(enclosing))
+            }
+        }
+    };
+}
+set!(BTreeSet<T>, Ord);
+set!(HashSet<T, S>, Hash + Eq);
+
+macro_rules! map {
+    ($map:ident<K, V $(, $hasher:ident)?>, $($bound:tt)*) => {
+        impl<K, V $(, $hasher: BuildHasher + Default)?> Record for $map<K, V $(, $hasher)?>
+        where
+            K: Record<Owned = K> + $($bound)*,
+            V: Record<Owned = V>,
+        {
+            type Owned = Self;
+
+            fn encode_value(&self, out: &mut Vec<u8>) -> Result<()> {
+                encode_items(self.iter(), out, |(key, value), out| {
+                    key.encode_value(out)?;
+                    value.encode_value(out)
+                })
+            }
+
+            fn decode(input: &mut Reader<'_>) -> Result<Self> {
+                let mut map = Self::default();
+                decode_distinct::<(K, V)>(input, |(key, value)| map.insert(key, value).is_none())?;
+                Ok(map)
+            }
+
+            fn nests_within(&self, levels: usize) -> bool {
+                all_within(self.keys(), levels) && all_within(self.values(), levels)
+            }
+
+            fn schema(enclosing: &mut Enclosing) -> Schema {
+                Schema::new("map").field("", <(K, V)>::schema(enclosing))
+            }
+        }
+    };
+}
+map!(BTreeMap<K, V>, Ord);
+map!(HashMap<K, V, S>, Hash + Eq);

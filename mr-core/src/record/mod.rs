@@ -1,0 +1,139 @@
+//! Values as bytes: the [`Record`] trait, and what a codec written by hand needs.
+
+#[doc(hidden)]
+pub(crate) mod codec;
+mod collections;
+mod pointers;
+pub(crate) mod raw;
+mod reader;
+mod scalars;
+mod schema;
+mod text;
+mod tuples;
+
+use std::borrow::Borrow;
+
+pub(crate) use collections::try_array;
+pub use reader::Reader;
+pub(crate) use reader::{corrupt, cut_short};
+pub(crate) use scalars::{out_of_range, record_as};
+pub use schema::{Enclosing, Schema};
+pub(crate) use tuples::for_each_tuple;
+
+use crate::{Error, ErrorKind, Result};
+
+/// How many boxes and collections a record may hold inside one another.
+///
+/// A deeper value is refused when encoded and when decoded, so no input can overflow the stack.
+pub const MAX_DEPTH: usize = 128;
+
+/// A value that can be stored as bytes. Usually [derived](derive@crate::Record).
+///
+/// Whatever encodes, decodes exactly. Bad, short or trailing bytes give an error, never a panic or
+/// a huge allocation.
+///
+/// ```
+/// use mr_core::Record;
+///
+/// #[derive(Record, Debug, PartialEq)]
+/// struct Visit {
+///     page: String,
+///     seconds: u16,
+/// }
+///
+/// let visit = Visit { page: "/".into(), seconds: 7 };
+/// let bytes = visit.to_bytes()?;
+/// assert_eq!(Visit::from_bytes(&bytes)?, visit);
+/// assert!(Visit::from_bytes(&bytes[..3]).is_err());
+/// # Ok::<(), mr_core::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored as a record",
+    label = "this type has no codec",
+    note = "if the type is yours, add `#[derive(Record)]` to it",
+    note = "for a field of a foreign type, add `#[record(serde)]` or `#[record(rkyv)]` to the field"
+)]
+pub trait Record {
+    /// What decoding gives: `String` for `str`, `Vec<T>` for `[T]`, and otherwise `Self`.
+    type Owned: Borrow<Self>;
+
+    /// Appends the value in a form whose end [`decode`](Self::decode) can find.
+    ///
+    /// This is the method to implement. Call [`encode`](Self::encode), which also checks the depth.
+    fn encode_value(&self, out: &mut Vec<u8>) -> Result<()>;
+
+    /// Reads one value, and leaves `input` just after it.
+    fn decode(input: &mut Reader<'_>) -> Result<Self::Owned>;
+
+    /// Describes the stored form, so that a file is never read as another type.
+    fn schema(enclosing: &mut Enclosing) -> Schema;
+
+    /// Reads one value into `slot`, reusing its allocations.
+    ///
+    /// After an error, `slot` holds a valid but unspecified value.
+    #[inline]
+    fn decode_into(input: &mut Reader<'_>, slot: &mut Self::Owned) -> Result<()> {
+        *slot = Self::decode(input)?;
+        Ok(())
+    }
+
+    /// Whether the value holds at most `levels` boxes and collections inside one another.
+    ///
+    /// A codec written by hand that stores other records passes the question on to them.
+    #[inline]
+    fn nests_within(&self, levels: usize) -> bool {
+        let _ = levels;
+        true
+    }
+
+    /// Appends the value to `out`. After an error, `out` may hold a part of it.
+    #[inline]
+    fn encode(&self, out: &mut Vec<u8>) -> Result<()> {
+        check_depth(self)?;
+        self.encode_value(out)
+    }
+
+    /// The value as bytes.
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.encode(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The value that `bytes` hold, all of them.
+    fn from_bytes(bytes: &[u8]) -> Result<Self::Owned> {
+        Reader::read_all(bytes, Self::decode)
+    }
+
+    // As with `Hash::hash_slice`, these let `u8` treat a run of itself as one block.
+
+    #[doc(hidden)]
+    #[inline]
+    fn encode_slice(items: &[Self], out: &mut Vec<u8>) -> Result<()>
+    where
+        Self: Sized,
+    {
+        collections::encode_items(items.iter(), out, Self::encode_value)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn decode_vec(input: &mut Reader<'_>, items: &mut Vec<Self::Owned>) -> Result<()>
+    where
+        Self: Sized,
+    {
+        collections::decode_vec::<Self>(input, items)
+    }
+}
+
+/// Refuses a value that could not be decoded again.
+#[inline]
+pub(crate) fn check_depth<T: Record + ?Sized>(value: &T) -> Result<()> {
+    if value.nests_within(MAX_DEPTH) { Ok(()) } else { Err(too_deep()) }
+}
+
+#[cold]
+fn too_deep() -> Error {
+    let message = format!("a record nests more than {MAX_DEPTH} boxes and collections deep");
+    Error::new(ErrorKind::Limit, message)
+}

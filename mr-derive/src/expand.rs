@@ -1,0 +1,209 @@
+//! What the generated impls share.
+//!
+//! They stand in an anonymous constant, where `__mr` is `mr_core::__private`. Each key field is
+//! named once, in an impl of `Column` for a private marker, and all other code goes through that
+//! marker. So a field with no order gives one error, however often it is used.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use crate::bounds::where_clause;
+use crate::spec::{Codec, Field, KeyField, Spec, Variant};
+use crate::{expand_key, expand_order, expand_record, types};
+
+/// The most members that `mr-core` implements its traits for in one tuple.
+const LARGEST_TUPLE: usize = 12;
+
+pub fn all(spec: &Spec) -> TokenStream {
+    let krate = &spec.krate;
+    let columns = spec.variants.iter().map(|variant| columns(spec, variant, &variant.key, &[]));
+    let record = expand_record::record(spec);
+    let key = spec.has_key.then(|| expand_key::sort_key(spec));
+    let ord = spec.ord.then(|| expand_key::ord(spec));
+    let order_types = spec.orders.iter().map(|order| expand_order::unit_struct(spec, order));
+    let orders = (1..).zip(&spec.orders).map(|(id, order)| expand_order::named(spec, order, id));
+    let marker = (spec.has_key || !spec.orders.is_empty()).then(|| {
+        quote! {
+            struct __MrColumn<R, const ID: __mr::usize>(__mr::PhantomData<R>);
+            struct __MrRows<R, const ID: __mr::usize>(__mr::PhantomData<R>);
+        }
+    });
+    quote! {
+        #(#order_types)*
+        const _: () = {
+            use #krate::__private as __mr;
+            #marker #(#columns)* #record #key #ord #(#orders)*
+        };
+    }
+}
+
+/// `impl<…> #what where …`, with the bounds that the key of a named order adds.
+pub fn impl_header(spec: &Spec, what: TokenStream, named: &[KeyField]) -> TokenStream {
+    let (parameters, bounds) = (spec.input.generics.split_for_impl().0, where_clause(spec, named));
+    quote!(#[automatically_derived] impl #parameters #what #bounds)
+}
+
+pub fn columns(
+    spec: &Spec,
+    variant: &Variant,
+    key: &[KeyField],
+    named: &[KeyField],
+) -> TokenStream {
+    let column = |key: &KeyField| {
+        let (field, marker) = (&variant.fields[key.field], marker(spec, key));
+        let header = impl_header(spec, quote!(__mr::Column for #marker), named);
+        let (ty, form) = (&field.ty, form(field, key));
+        quote!(#header { type Type = #ty; type Form = #form; })
+    };
+    key.iter().map(column).collect()
+}
+
+pub fn marker(spec: &Spec, key: &KeyField) -> TokenStream {
+    let (owner, id) = (&spec.owner, key.id);
+    quote!(__MrColumn<#owner, #id>)
+}
+
+/// The path to call a key field's functions on.
+pub fn column(spec: &Spec, key: &KeyField) -> TokenStream {
+    let marker = marker(spec, key);
+    quote!(<#marker as __mr::Column>)
+}
+
+/// A key field's options as one type, such as `Desc<Nullable<Varint, true>>`.
+pub fn form(field: &Field, key: &KeyField) -> TokenStream {
+    let options = &key.options;
+    let mut form = match &options.with {
+        Some(collation) => quote!(__mr::With<#collation>),
+        None if options.varint.is_some() => quote!(__mr::Varint),
+        None => quote!(__mr::Own),
+    };
+    if options.changes_form() {
+        let inside = |ty| types::inside_option(ty);
+        let options_deep = std::iter::successors(inside(&field.ty), |ty| inside(ty)).count();
+        for level in (0..options_deep).rev() {
+            let none_is_greatest = level == 0 && options.moves_nulls();
+            form = quote!(__mr::Nullable<#form, #none_is_greatest>);
+        }
+    }
+    if options.descending() { quote!(__mr::Desc<#form>) } else { form }
+}
+
+pub fn codec(field: &Field) -> TokenStream {
+    let name = match field.codec {
+        Codec::Own => "Own",
+        Codec::Serde => "Serde",
+        Codec::Rkyv => "Rkyv",
+        Codec::Refused => "Refused",
+    };
+    let name = Ident::new(name, field.ty.span());
+    quote_spanned!(field.ty.span()=> __mr::#name)
+}
+
+/// The path to call a payload field's functions on. Every use of it fails with the same error at
+/// the same place, which the compiler shows once.
+pub fn payload(field: &Field) -> TokenStream {
+    let (codec, ty) = (codec(field), &field.ty);
+    quote!(<#codec as __mr::Codec<#ty>>)
+}
+
+/// Columns as one: a single column as it is, and several as a tuple, nested if it is too long.
+pub fn together(columns: &[TokenStream]) -> TokenStream {
+    match columns {
+        [] => quote!(__mr::Field<__mr::Own, ()>),
+        [only] => only.clone(),
+        _ if columns.len() <= LARGEST_TUPLE => quote!((#(#columns,)*)),
+        _ => together(&Vec::from_iter(columns.chunks(LARGEST_TUPLE).map(together))),
+    }
+}
+
+/// Gives `private` the public name `<Owner as Alias<id>>::Type`. A public type's impls may not name
+/// private types directly, and a key field's type may well be private.
+pub fn alias(spec: &Spec, id: usize, private: &TokenStream) -> (TokenStream, TokenStream) {
+    let mut generics = spec.input.generics.clone();
+    generics.params.push(syn::parse_quote!(__MrPrivate));
+    let bound = syn::parse_quote!(#private: __mr::Is<Type = __MrPrivate>);
+    generics.make_where_clause().predicates.push(bound);
+    let (owner, (parameters, _, bounds)) = (&spec.owner, generics.split_for_impl());
+    let definition = quote! {
+        #[automatically_derived]
+        impl #parameters __mr::Alias<#id> for #owner #bounds { type Type = __MrPrivate; }
+    };
+    (definition, quote!(<#owner as __mr::Alias<#id>>::Type))
+}
+
+/// The variable that a pattern binds the field at `index` to.
+pub fn binding(prefix: &str, index: usize) -> Ident {
+    format_ident!("__{prefix}{index}")
+}
+
+/// `Type::Variant { field: value, … }`, as an expression or a pattern.
+pub fn construct<T: ToTokens>(
+    spec: &Spec,
+    variant: &Variant,
+    value: impl Fn(usize, &Field) -> T,
+) -> TokenStream {
+    let (ty, name) = (&spec.input.ident, variant.name.iter());
+    let members = variant.fields.iter().map(|field| &field.member);
+    let values = variant.fields.iter().enumerate().map(|(index, field)| value(index, field));
+    quote!(#ty #(::#name)* { #(#members: #values),* })
+}
+
+/// A pattern that binds every field.
+pub fn pattern(spec: &Spec, variant: &Variant, prefix: &str) -> TokenStream {
+    construct(spec, variant, |index, _| binding(prefix, index))
+}
+
+/// Matches `self`, and runs `arm` with the variant's number and its fields bound.
+pub fn match_self(spec: &Spec, arm: impl Fn(u32, &Variant) -> TokenStream) -> TokenStream {
+    if spec.variants.is_empty() {
+        return quote!(__mr::no_value());
+    }
+    let arms = (0..).zip(&spec.variants).map(|(tag, variant)| {
+        let (pattern, body) = (pattern(spec, variant, "field"), arm(tag, variant));
+        quote!(#pattern => { #body })
+    });
+    quote!(match self { #(#arms)* })
+}
+
+/// Appends the variant's number, if the type is an enum.
+pub fn write_tag(variant: &Variant, tag: u32, direction: &TokenStream) -> Option<TokenStream> {
+    variant.name.is_some().then(|| quote!(__mr::write_tag(#tag, #direction, __out);))
+}
+
+/// Reads the variant's number if the type is an enum, and runs that variant's `arm`.
+pub fn match_tag(
+    spec: &Spec,
+    direction: &TokenStream,
+    arm: impl Fn(&Variant) -> TokenStream,
+) -> TokenStream {
+    if let [only @ Variant { name: None, .. }] = spec.variants.as_slice() {
+        return arm(only);
+    }
+    let (tags, arms) = (0u32.., spec.variants.iter().map(arm));
+    quote! {
+        match __mr::read_tag(#direction, __input)? {
+            #(#tags => { #arms })*
+            _ => __mr::Err(__mr::unknown_variant()),
+        }
+    }
+}
+
+/// Runs `refill` on the fields of `__slot` if the input holds the same variant, and otherwise
+/// replaces it with `fresh`.
+pub fn refill_slot(
+    spec: &Spec,
+    direction: &TokenStream,
+    refill: impl Fn(&Variant) -> TokenStream,
+    fresh: &TokenStream,
+) -> TokenStream {
+    let arms = (0u32..).zip(&spec.variants).map(|(tag, variant)| {
+        let (pattern, body) = (pattern(spec, variant, "field"), refill(variant));
+        let same =
+            variant.name.is_some().then(|| quote!(if __mr::take_tag(#tag, #direction, __input)));
+        quote!(#pattern #same => { #body __mr::Ok(()) })
+    });
+    let other = (spec.kind != crate::spec::Kind::Struct)
+        .then(|| quote!(_ => __mr::Result::map(#fresh, |__value| *__slot = __value),));
+    quote!(match __slot { #(#arms)* #other })
+}

@@ -1,0 +1,107 @@
+//! Generates what a shuffle needs of an order, whether the type's own or a named one.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+
+use crate::expand::{alias, columns, impl_header, marker, pattern, together};
+use crate::expand_record::{Stored, option_words};
+use crate::spec::{KeyField, Kind, NamedOrder, Spec};
+
+pub fn unit_struct(spec: &Spec, order: &NamedOrder) -> TokenStream {
+    let (visibility, name) = (&spec.input.vis, &order.name);
+    let fields = spec.variants.first().map(|variant| Stored { spec, variant, key: &order.key });
+    let by = fields.map(describe).unwrap_or_default();
+    let doc = format!("Sorts `{}` by `{by}`.", spec.input.ident);
+    quote! {
+        #[doc = #doc]
+        #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
+        #[derive(::core::default::Default)]
+        #visibility struct #name;
+    }
+}
+
+pub fn named(spec: &Spec, order: &NamedOrder, id: usize) -> TokenStream {
+    let (owner, name, key) = (&spec.owner, &order.name, order.key.as_slice());
+    let header = impl_header(spec, quote!(__mr::Declares<#owner> for #name), key);
+    if spec.kind != Kind::Struct {
+        return quote!(#header { type Rows = __mr::OneField; });
+    }
+    let variant = &spec.variants[0];
+    let columns = columns(spec, variant, key, key);
+    let (rows, rows_impl) = rows(Stored { spec, variant, key }, id, key);
+    let (alias, rows) = alias(spec, id, &rows);
+    quote!(#columns #rows_impl #alias #header { type Rows = #rows; })
+}
+
+/// A marker type, and its impl of `Rows`.
+pub fn rows(stored: Stored, id: usize, named: &[KeyField]) -> (TokenStream, TokenStream) {
+    let Stored { spec, variant, key } = stored;
+    let owner = &spec.owner;
+    let rows = quote!(__MrRows<#owner, #id>);
+    let header = impl_header(spec, quote!(__mr::Rows<#owner> for #rows), named);
+
+    let marked = key.iter().take_while(|key| key.options.group.is_some()).count();
+    let group = Stored { key: if marked == 0 { key } else { &key[..marked] }, ..stored };
+    let group_is_key = group.key.len() == key.len();
+    let markers = Vec::from_iter(key.iter().map(|key| marker(spec, key)));
+    let (key_columns, group_columns) = (together(&markers), together(&markers[..group.key.len()]));
+    let list = markers.iter().rfold(quote!(()), |rest, first| quote!((#first, #rest)));
+
+    let (description, fields) = (describe(stored), pattern(spec, variant, "field"));
+    let [write_key, write_group] = [stored, group].map(|stored| {
+        stored.each_key(
+            |column, value| quote!(#column::write(#value, __mr::Direction::Ascending, __out);),
+        )
+    });
+    let spelling = group.each_key(|column, value| quote!(#column::write_value(#value, __out)?;));
+    let (write_rest, read, read_into) =
+        (stored.write_rest(), stored.read(true), stored.read_into(true));
+    let rows_impl = quote! {
+        #header {
+            type Key = #key_columns;
+            type Group = #group_columns;
+            type List = #list;
+            const GROUP_IS_KEY: __mr::bool = #group_is_key;
+            const DESCRIPTION: &'static __mr::str = #description;
+
+            #[inline]
+            fn encode_key(#fields: &#owner, __out: &mut __mr::Bytes) { #write_key }
+
+            #[inline]
+            fn encode_group(#fields: &#owner, __out: &mut __mr::Bytes) { #write_group }
+
+            #[inline]
+            fn encode_rest(#fields: &#owner, __out: &mut __mr::Bytes) -> __mr::Result<()> {
+                #write_rest __mr::Ok(())
+            }
+
+            #[inline]
+            fn encode_spelling(#fields: &#owner, __out: &mut __mr::Bytes) -> __mr::Result<()> {
+                #spelling __mr::Ok(())
+            }
+
+            #[inline]
+            fn decode_row(__input: &mut __mr::Reader<'_>) -> __mr::Result<#owner> { #read }
+
+            #[inline]
+            fn decode_row_into(
+                __input: &mut __mr::Reader<'_>,
+                #fields: &mut #owner,
+            ) -> __mr::Result<()> { #read_into __mr::Ok(()) }
+        }
+    };
+    (rows, rows_impl)
+}
+
+/// The key as a named order would list it: `customer(group), time(desc), id`.
+fn describe(stored: Stored) -> String {
+    let fields = stored.key.iter().map(|key| {
+        let mut words = Vec::from_iter(option_words(key).map(str::to_owned));
+        words.extend(key.options.with.iter().map(|collation| {
+            format!("with = {}", collation.to_token_stream().to_string().replace(' ', ""))
+        }));
+        let name = stored.variant.fields[key.field].name();
+        if words.is_empty() { name } else { format!("{name}({})", words.join(", ")) }
+    });
+    Vec::from_iter(fields).join(", ")
+}
