@@ -7,6 +7,7 @@ pub use error::{BoxError, Error, ErrorKind, Place, Result};
 pub mod collate;
 pub mod key;
 pub mod record;
+mod types;
 pub use key::{ByKey, Keyed, Order, SortKey};
 pub use mr_derive::Record;
 pub use record::Record;

@@ -18,7 +18,7 @@ pub use crate::key::rows::{Declares, OneField, Rows};
 pub use crate::key::tag::{read_tag, take_tag, unknown_variant, write_tag};
 pub use crate::key::varint::Varint;
 pub use crate::key::{Collated, Direction, SortKey};
-pub use crate::record::codec::{Codec, Refused, Rkyv, Serde};
+pub use crate::record::codec::{Codec, Optional, Refused, Rkyv, Serde};
 pub use crate::record::{Enclosing, Reader, Record, Schema};
 
 pub type Bytes = Vec<u8>;

@@ -79,9 +79,7 @@ pub fn form(field: &Field, key: &KeyField) -> TokenStream {
         None => quote!(__mr::Own),
     };
     if options.changes_form() {
-        let inside = |ty| types::inside_option(ty);
-        let options_deep = std::iter::successors(inside(&field.ty), |ty| inside(ty)).count();
-        for level in (0..options_deep).rev() {
+        for level in (0..types::options_deep(&field.ty)).rev() {
             let none_is_greatest = level == 0 && options.moves_nulls();
             form = quote!(__mr::Nullable<#form, #none_is_greatest>);
         }
@@ -97,7 +95,9 @@ pub fn codec(field: &Field) -> TokenStream {
         Codec::Refused => "Refused",
     };
     let name = Ident::new(name, field.ty.span());
-    quote_spanned!(field.ty.span()=> __mr::#name)
+    let codec = quote_spanned!(field.ty.span()=> __mr::#name);
+    let options = if field.codec == Codec::Serde { types::options_deep(&field.ty) } else { 0 };
+    (0..options).fold(codec, |codec, _| quote_spanned!(field.ty.span()=> __mr::Optional<#codec>))
 }
 
 /// The path to call a payload field's functions on. Every use of it fails with the same error at

@@ -190,7 +190,7 @@ impl Checker<'_> {
     }
 
     fn key_field(&mut self, field: usize, ty: &Type, mut options: KeyOptions) -> KeyField {
-        if let Some((word, _)) = options.nulls.take_if(|_| types::inside_option(ty).is_none()) {
+        if let Some((word, _)) = options.nulls.take_if(|_| types::options_deep(ty) == 0) {
             let fix = "remove it, or write this field's type as `Option<…>`";
             self.mistakes.add(word, format!("`nulls` places the `None` of an `Option`; {fix}"));
         }

@@ -5,8 +5,12 @@ use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{GenericArgument, Ident, PathArguments, PathSegment, Type};
 
-/// The `T` of `Option<T>`.
-pub fn inside_option(ty: &Type) -> Option<&Type> {
+/// How many `Option`s wrap the type's value.
+pub fn options_deep(ty: &Type) -> usize {
+    inside_option(ty).map_or(0, |inner| options_deep(inner) + 1)
+}
+
+fn inside_option(ty: &Type) -> Option<&Type> {
     let segment = last_segment(ty).filter(|segment| segment.ident == "Option")?;
     let PathArguments::AngleBracketed(list) = &segment.arguments else { return None };
     match list.args.first()? {

@@ -1,8 +1,14 @@
 //! Orders other than a type's own, for `#[sort(with = …)]`.
 
+mod case_fold;
+mod fold_table;
 pub(crate) mod form;
+mod natural;
 
 use std::cmp::Ordering;
+
+pub use case_fold::CaseFold;
+pub use natural::Natural;
 
 use crate::key::with_scratch;
 

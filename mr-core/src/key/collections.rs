@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::needs_drop;
 
 use super::layout::CollationOf;
 use super::{Direction, SortKey, Whole};
 use crate::Result;
-use crate::record::{Reader, corrupt, try_array};
+use crate::record::{Reader, corrupt};
 
 #[inline]
 pub(super) fn write_items<T>(
@@ -96,17 +97,20 @@ impl<T: SortKey<Owned = T>, const N: usize> SortKey for [T; N] {
 
     #[inline]
     fn write_key(&self, direction: Direction, out: &mut Vec<u8>) {
-        self.iter().for_each(|item| item.write_key(direction, out));
+        T::write_array_key(self, direction, out);
     }
 
     #[inline]
     fn read_key(direction: Direction, input: &mut Reader<'_>) -> Result<Self> {
-        try_array(|| T::read_key(direction, input))
+        T::read_array_key(direction, input)
     }
 
     #[inline]
     fn read_key_into(direction: Direction, input: &mut Reader<'_>, slot: &mut Self) -> Result<()> {
-        slot.iter_mut().try_for_each(|item| T::read_key_into(direction, input, item))
+        if needs_drop::<T>() {
+            return slot.iter_mut().try_for_each(|item| T::read_key_into(direction, input, item));
+        }
+        Self::read_key(direction, input).map(|items| *slot = items)
     }
 
     #[inline]

@@ -179,6 +179,6 @@ pub(super) use key_by_form;
 #[cold]
 pub fn not_decodable() -> Error {
     let message = "the key has a collated field, or lacks a payload field, so it cannot give the \
-                   value back; `Order::decode_key` gives the fields that it does hold";
+                   value back; `decode_key` gives the fields that it does hold";
     Error::new(ErrorKind::Setup, message)
 }

@@ -1,11 +1,12 @@
-//! The join form of a group key, in which `K` and `Option<K>` have the same bytes.
+//! The join form of a group key, in which `K`, `Option<K>` and a `varint` `K` have the same bytes.
 //!
 //! Every value and every tuple starts with [`PRESENT`]. `Some` adds nothing. `None` is one byte
 //! below or above `PRESENT`, which also counts the `Some`s around it. So the form sorts as the key
 //! does, and converts back. It lives only inside a shuffle.
 
-use super::Direction;
+use super::form::Form;
 use super::option::SOME;
+use super::{Direction, SortKey};
 use crate::Result;
 use crate::record::{Reader, corrupt, cut_short};
 
@@ -24,6 +25,13 @@ pub trait Walk {
         &mut self,
         input: &mut Reader<'_>,
         skip: impl FnOnce(&mut Reader<'_>) -> Result<()>,
+    ) -> Result<()>;
+
+    /// Meets a `T` in the form `F`. Its join form is that of a plain `T`.
+    fn recoded<T: SortKey<Owned = T>, F: Form<T>>(
+        &mut self,
+        direction: Direction,
+        input: &mut Reader<'_>,
     ) -> Result<()>;
 }
 
@@ -62,6 +70,16 @@ impl Walk for ToJoinForm<'_> {
         self.tuple(input)?;
         crate::record::raw::append(input.span(skip)?, self.out);
         Ok(())
+    }
+
+    #[inline]
+    fn recoded<T: SortKey<Owned = T>, F: Form<T>>(
+        &mut self,
+        direction: Direction,
+        input: &mut Reader<'_>,
+    ) -> Result<()> {
+        self.tuple(input)?;
+        F::read(direction, input).map(|value| value.write_key(direction, self.out))
     }
 }
 
@@ -102,6 +120,16 @@ impl Walk for FromJoinForm<'_> {
         crate::record::raw::append(input.span(skip)?, self.out);
         Ok(())
     }
+
+    #[inline]
+    fn recoded<T: SortKey<Owned = T>, F: Form<T>>(
+        &mut self,
+        direction: Direction,
+        input: &mut Reader<'_>,
+    ) -> Result<()> {
+        self.tuple(input)?;
+        T::read_key(direction, input).map(|value| F::write(&value, direction, self.out))
+    }
 }
 
 /// Passes over a join form, wherever the side that wrote it has its `Option`s.
@@ -129,5 +157,14 @@ impl Walk for SkipJoinForm {
         skip: impl FnOnce(&mut Reader<'_>) -> Result<()>,
     ) -> Result<()> {
         if self.tuple(input)? { skip(input) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn recoded<T: SortKey<Owned = T>, F: Form<T>>(
+        &mut self,
+        direction: Direction,
+        input: &mut Reader<'_>,
+    ) -> Result<()> {
+        T::walk_join(self, direction, input)
     }
 }

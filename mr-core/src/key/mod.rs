@@ -12,11 +12,12 @@ pub(crate) mod layout;
 pub(crate) mod option;
 mod order;
 mod pointers;
+mod prefix;
+mod range;
 #[doc(hidden)]
 pub(crate) mod rows;
 mod scalars;
 mod scratch;
-mod standard;
 #[doc(hidden)]
 pub(crate) mod tag;
 mod text;
@@ -28,11 +29,13 @@ use std::cmp::Ordering;
 pub use keyed::Keyed;
 pub use layout::{Collated, Plain, Whole};
 pub use order::{ByKey, Order};
+pub use prefix::{After, FieldValue, KeyPrefix, Start};
+pub use range::KeyRange;
 pub(crate) use scalars::key_as;
 pub(crate) use scratch::with_scratch;
 
 use crate::Result;
-use crate::record::{Reader, Record};
+use crate::record::{Reader, Record, try_array};
 
 /// Which way a key sorts. A descending key is the ascending one with every bit flipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,6 +142,28 @@ pub trait SortKey: Record {
         bytes
     }
 
+    /// The key fields that `bytes` hold: one field's type, or for several a tuple in priority
+    /// order. Each is the canonical value of its tie, or [`Collated`] if it has no decoded form.
+    ///
+    /// ```
+    /// use mr_core::{Record, SortKey};
+    ///
+    /// #[derive(Record)]
+    /// struct Reading(#[sort(2)] f32, #[sort(1, desc)] u8, String);
+    ///
+    /// let key = Reading(1.5, 7, "not in the key".into()).key_bytes();
+    /// assert_eq!(Reading::decode_key(&key)?, (7, 1.5));
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    fn decode_key(bytes: &[u8]) -> Result<<ByKey as Order<Self>>::Key> {
+        Order::<Self>::fields_of(&ByKey, bytes)
+    }
+
+    /// Starts a [`KeyPrefix`], to find the keys with given leading fields in an ordered store.
+    fn key_prefix() -> KeyPrefix<Self> {
+        KeyPrefix::new()
+    }
+
     // As with `Hash::hash_slice`, these let `u8` treat a run of itself as one block.
 
     #[doc(hidden)]
@@ -173,6 +198,27 @@ pub trait SortKey: Record {
         Self: Sized,
     {
         collections::read_items(direction, input, |input| Self::skip_key(direction, input))
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn write_array_key<const N: usize>(items: &[Self; N], direction: Direction, out: &mut Vec<u8>)
+    where
+        Self: Sized,
+    {
+        items.iter().for_each(|item| item.write_key(direction, out));
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn read_array_key<const N: usize>(
+        direction: Direction,
+        input: &mut Reader<'_>,
+    ) -> Result<[Self::Owned; N]>
+    where
+        Self: Sized,
+    {
+        try_array(|| Self::read_key(direction, input))
     }
 
     /// Tuples and `Option` override this, since joins look inside them.

@@ -5,7 +5,7 @@ use super::form::Form;
 use super::join::{FromJoinForm, SkipJoinForm, ToJoinForm};
 use super::layout::{Decodability, Layout};
 use super::rows::{Declares, Rows};
-use super::{Direction::Ascending, SortKey};
+use super::{Direction::Ascending, KeyPrefix, SortKey};
 use crate::Result;
 use crate::record::{Reader, Record, check_depth};
 
@@ -44,6 +44,19 @@ pub trait Order<T: Record + ?Sized> {
         let mut bytes = Vec::new();
         Self::encode_key(record, &mut bytes);
         bytes
+    }
+
+    /// The key fields that `key` holds, as [`SortKey::decode_key`] gives them for a type's own order.
+    fn fields_of(&self, key: &[u8]) -> Result<Self::Key> {
+        Reader::read_all(key, Self::read_fields)
+    }
+
+    /// Starts a [`KeyPrefix`], to find the keys with given leading fields in an ordered store.
+    fn prefix(&self) -> KeyPrefix<T, Self>
+    where
+        Self: Sized,
+    {
+        KeyPrefix::new()
     }
 
     /// How the group key is written.

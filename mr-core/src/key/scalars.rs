@@ -52,6 +52,16 @@ integer!(u8 {
     fn skip_slice_key(direction: Direction, input: &mut Reader<'_>) -> Result<()> {
         escape::skip(direction, input)
     }
+
+    #[inline]
+    fn write_array_key<const N: usize>(bytes: &[u8; N], direction: Direction, out: &mut Vec<u8>) {
+        out.extend_from_slice(&bytes.map(|byte| byte ^ direction.mask()));
+    }
+
+    #[inline]
+    fn read_array_key<const N: usize>(direction: Direction, input: &mut Reader<'_>) -> Result<[u8; N]> {
+        Ok(input.array()?.map(|byte| byte ^ direction.mask()))
+    }
 });
 
 /// A float's key is that of a signed integer: its magnitude's bits, negated below zero. So both
@@ -127,6 +137,14 @@ macro_rules! key_as {
                 let from: fn($key) -> Option<Self> = $from;
                 from(<$key as $crate::SortKey>::read_key(direction, input)?)
                     .ok_or_else(|| $crate::record::out_of_range($name))
+            }
+
+            #[inline]
+            fn skip_key(
+                direction: $crate::key::Direction,
+                input: &mut $crate::record::Reader<'_>,
+            ) -> $crate::Result<()> {
+                <$key as $crate::SortKey>::skip_key(direction, input)
             }
         }
     };

@@ -6,7 +6,8 @@
 use std::cmp::Ordering;
 
 use super::form::Form;
-use super::{Direction, Plain};
+use super::join::Walk;
+use super::{Direction, Plain, SortKey};
 use crate::Result;
 use crate::record::{Reader, corrupt};
 
@@ -20,7 +21,7 @@ pub struct Varint;
     label = "not an integer",
     note = "remove `varint` from this field"
 )]
-pub trait Integer: Ord + Sized {
+pub trait Integer: Ord + SortKey<Owned = Self> + Sized {
     /// Whether the value is negative, and its magnitude.
     fn split(&self) -> (bool, u128);
     /// The value, if it fits.
@@ -66,7 +67,7 @@ fn width(magnitude: u128) -> u8 {
 }
 
 impl<T: Integer> Form<T> for Varint {
-    type Signature = (Self, T);
+    type Signature = T;
     type Collation = Plain;
     const EXACT: bool = true;
 
@@ -103,5 +104,10 @@ impl<T: Integer> Form<T> for Varint {
         T::join(negative, magnitude)
             .filter(|_| width(magnitude) == len)
             .ok_or_else(|| corrupt("a varint is padded, or too large for its type"))
+    }
+
+    #[inline]
+    fn walk_join(walk: &mut impl Walk, direction: Direction, input: &mut Reader<'_>) -> Result<()> {
+        walk.recoded::<T, Self>(direction, input)
     }
 }

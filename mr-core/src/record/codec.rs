@@ -1,5 +1,7 @@
 //! The ways to store a payload field.
 
+use std::marker::PhantomData;
+
 use super::{Enclosing, Reader, Record, Schema};
 use crate::Result;
 
@@ -82,4 +84,31 @@ impl<T> Codec<T> for Refused {
     fn schema(_: &mut Enclosing) -> Schema {
         unreachable!()
     }
+}
+
+/// An `Option` whose value the codec `C` stores. Serde's formats would give `Some` of a null value
+/// back as `None`.
+pub struct Optional<C>(PhantomData<C>);
+
+#[diagnostic::do_not_recommend]
+impl<T, C: Codec<T>> Codec<Option<T>> for Optional<C> {
+    fn write_rest(value: &Option<T>, out: &mut Vec<u8>) -> Result<()> {
+        value.is_some().encode_value(out)?;
+        value.as_ref().map_or(Ok(()), |value| C::write_rest(value, out))
+    }
+
+    fn read_rest(input: &mut Reader<'_>) -> Result<Option<T>> {
+        bool::decode(input)?.then(|| C::read_rest(input)).transpose()
+    }
+
+    fn schema(enclosing: &mut Enclosing) -> Schema {
+        Schema::new("option").field("", C::schema(enclosing))
+    }
+}
+
+#[cfg(any(feature = "serde", feature = "rkyv"))]
+#[cold]
+pub(super) fn foreign_refusal(library: &str, cause: impl std::fmt::Display) -> crate::Error {
+    let message = format!("cannot store a field through {library}: {cause}");
+    crate::Error::new(crate::ErrorKind::Encode, message)
 }

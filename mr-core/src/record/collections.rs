@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
+use std::mem::needs_drop;
 
 use super::reader::write_length;
 use super::{Enclosing, Reader, Record, Schema, corrupt};
@@ -169,17 +170,20 @@ impl<T: Record<Owned = T>, const N: usize> Record for [T; N] {
 
     #[inline]
     fn encode_value(&self, out: &mut Vec<u8>) -> Result<()> {
-        self.iter().try_for_each(|item| item.encode_value(out))
+        T::encode_array(self, out)
     }
 
     #[inline]
     fn decode(input: &mut Reader<'_>) -> Result<Self> {
-        try_array(|| T::decode(input))
+        T::decode_array(input)
     }
 
     #[inline]
     fn decode_into(input: &mut Reader<'_>, slot: &mut Self) -> Result<()> {
-        slot.iter_mut().try_for_each(|item| T::decode_into(input, item))
+        if needs_drop::<T>() {
+            return slot.iter_mut().try_for_each(|item| T::decode_into(input, item));
+        }
+        Self::decode(input).map(|items| *slot = items)
     }
 
     #[inline]

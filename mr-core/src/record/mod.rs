@@ -5,10 +5,14 @@ pub(crate) mod codec;
 mod collections;
 mod pointers;
 pub(crate) mod raw;
-mod reader;
+pub(crate) mod reader;
 mod scalars;
 mod schema;
 mod text;
+#[cfg(feature = "rkyv")]
+mod through_rkyv;
+#[cfg(feature = "serde")]
+mod through_serde;
 mod tuples;
 
 use std::borrow::Borrow;
@@ -18,6 +22,7 @@ pub use reader::Reader;
 pub(crate) use reader::{corrupt, cut_short};
 pub(crate) use scalars::{out_of_range, record_as};
 pub use schema::{Enclosing, Schema};
+pub(crate) use text::encode_bytes;
 pub(crate) use tuples::for_each_tuple;
 
 use crate::{Error, ErrorKind, Result};
@@ -123,6 +128,24 @@ pub trait Record {
         Self: Sized,
     {
         collections::decode_vec::<Self>(input, items)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn encode_array<const N: usize>(items: &[Self; N], out: &mut Vec<u8>) -> Result<()>
+    where
+        Self: Sized,
+    {
+        items.iter().try_for_each(|item| item.encode_value(out))
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn decode_array<const N: usize>(input: &mut Reader<'_>) -> Result<[Self::Owned; N]>
+    where
+        Self: Sized,
+    {
+        try_array(|| Self::decode(input))
     }
 }
 

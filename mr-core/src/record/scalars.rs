@@ -42,6 +42,17 @@ number!(u8 {
     fn decode_vec(input: &mut Reader<'_>, bytes: &mut Vec<u8>) -> Result<()> {
         text::decode_bytes(input, bytes)
     }
+
+    #[inline]
+    fn encode_array<const N: usize>(bytes: &[u8; N], out: &mut Vec<u8>) -> Result<()> {
+        out.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    #[inline]
+    fn decode_array<const N: usize>(input: &mut Reader<'_>) -> Result<[u8; N]> {
+        input.array()
+    }
 });
 
 /// Implements [`Record`] for a type that converts to a stored type, and back if the bytes are

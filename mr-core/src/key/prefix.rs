@@ -1,0 +1,173 @@
+//! The keys that start with given fields, as a range of bytes.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::column::{Column, FormOf};
+use super::form::Form;
+use super::{ByKey, Direction::Ascending, KeyRange, Order};
+use crate::record::Record;
+
+/// The leading fields of a key of `T` in the order `O`, for a scan of an ordered store.
+///
+/// It starts from [`SortKey::key_prefix`](super::SortKey::key_prefix) or [`Order::prefix`]. Each
+/// call takes the next key field in priority order, which `At` keeps count of.
+///
+/// ```
+/// use std::collections::BTreeSet;
+/// use mr_core::{Record, SortKey};
+///
+/// #[derive(Record)]
+/// struct Sale {
+///     #[sort(asc)]
+///     customer: String,
+///     #[sort(desc)]
+///     day: u16,
+/// }
+///
+/// let sales = [("al", 59), ("al", 60), ("al", 75), ("al", 91), ("ali", 70)];
+/// let store = BTreeSet::from(sales.map(|(name, day)| Sale { customer: name.into(), day }.key_bytes()));
+///
+/// let march = Sale::key_prefix().field("al").range(60..91);
+/// let days = store.range(march).map(|key| Sale::decode_key(key).unwrap().1);
+/// assert!(days.eq([75, 60]));
+/// ```
+#[must_use]
+pub struct KeyPrefix<T: ?Sized, O = ByKey, At = Start> {
+    bytes: Vec<u8>,
+    position: PhantomData<fn(&T, O, At)>,
+}
+
+/// The position of a [`KeyPrefix`] that has no field yet.
+#[derive(Debug)]
+pub enum Start {}
+
+/// The position of a [`KeyPrefix`] one field on from `At`.
+#[derive(Debug)]
+pub struct After<At>(PhantomData<At>);
+
+/// The column at a position in a list of the shape `(A, (B, ()))`.
+#[diagnostic::on_unimplemented(
+    message = "the key has no more fields",
+    label = "every key field has a value already"
+)]
+pub trait FieldAt<At> {
+    type Column: Column;
+}
+
+impl<First: Column, Rest> FieldAt<Start> for (First, Rest) {
+    type Column = First;
+}
+
+impl<First, Rest: FieldAt<At>, At> FieldAt<After<At>> for (First, Rest) {
+    type Column = Rest::Column;
+}
+
+type Next<T, O, At> = <<O as Order<T>>::Fields as FieldAt<At>>::Column;
+
+/// A value for a key field of type `F`: an `F`, a reference to one, or `&str` for text.
+#[diagnostic::on_unimplemented(
+    message = "the next key field is `{F}`, not `{Self}`",
+    note = "a prefix takes the key's fields in priority order"
+)]
+pub trait FieldValue<F> {
+    #[doc(hidden)]
+    fn with(&self, read: impl FnOnce(&F));
+}
+
+impl<F> FieldValue<F> for F {
+    fn with(&self, read: impl FnOnce(&F)) {
+        read(self);
+    }
+}
+
+impl<F> FieldValue<F> for &F {
+    fn with(&self, read: impl FnOnce(&F)) {
+        read(self);
+    }
+}
+
+macro_rules! from_borrowed {
+    ($borrowed:ty: $($field:ty),*) => {$(
+        impl FieldValue<$field> for &$borrowed {
+            fn with(&self, read: impl FnOnce(&$field)) {
+                read(&(*self).into());
+            }
+        }
+    )*};
+}
+from_borrowed!(str: String, Box<str>, Rc<str>, Arc<str>);
+#[cfg(feature = "compact_str")]
+from_borrowed!(str: compact_str::CompactString);
+from_borrowed!([u8]: Vec<u8>, Box<[u8]>);
+
+impl<T: ?Sized, O> KeyPrefix<T, O> {
+    pub(super) fn new() -> Self {
+        Self { bytes: Vec::new(), position: PhantomData }
+    }
+}
+
+impl<T: Record + ?Sized, O: Order<T>, At> KeyPrefix<T, O, At> {
+    /// Narrows to the keys whose next field is `value`, or ties with it.
+    pub fn field(
+        self,
+        value: impl FieldValue<<Next<T, O, At> as Column>::Type>,
+    ) -> KeyPrefix<T, O, After<At>>
+    where
+        O::Fields: FieldAt<At>,
+    {
+        KeyPrefix { bytes: extended::<Next<T, O, At>>(self.bytes, &value), position: PhantomData }
+    }
+
+    /// The keys whose next field lies in `values`.
+    ///
+    /// Write the smaller value first, even for a `desc` field. `None` lies at the end where `nulls`
+    /// puts it. A range that runs backwards is empty.
+    pub fn range<V>(&self, values: impl RangeBounds<V>) -> KeyRange
+    where
+        O::Fields: FieldAt<At>,
+        V: FieldValue<<Next<T, O, At> as Column>::Type>,
+    {
+        let [mut first, mut last] = [values.start_bound(), values.end_bound()].map(|bound| {
+            match bound.map(|value| extended::<Next<T, O, At>>(self.bytes.clone(), value)) {
+                Bound::Unbounded => Bound::Included(self.bytes.clone()),
+                given => given,
+            }
+        });
+        if FormOf::<Next<T, O, At>>::DESCENDING {
+            (first, last) = (last, first);
+        }
+        KeyRange::of_prefixes(first, last)
+    }
+
+    /// Every key with these leading fields.
+    pub fn all(&self) -> KeyRange {
+        let bound = || Bound::Included(self.bytes.clone());
+        KeyRange::of_prefixes(bound(), bound())
+    }
+
+    /// What those keys start with. Once every field is given, this is the whole key.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+fn extended<C: Column>(mut bytes: Vec<u8>, value: &impl FieldValue<C::Type>) -> Vec<u8> {
+    value.with(|value| C::write(value, Ascending, &mut bytes));
+    bytes
+}
+
+impl<T: ?Sized, O, At> Clone for KeyPrefix<T, O, At> {
+    fn clone(&self) -> Self {
+        Self { bytes: self.bytes.clone(), position: PhantomData }
+    }
+}
+
+impl<T: ?Sized, O, At> fmt::Debug for KeyPrefix<T, O, At> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("KeyPrefix").field(&self.bytes).finish()
+    }
+}
