@@ -112,6 +112,11 @@ impl Error {
         error.at(Place::file(path))
     }
 
+    #[cold]
+    pub(crate) fn no_thread(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Io, format!("cannot start a thread: {cause}"))
+    }
+
     /// Sets the place, unless one is known already.
     #[cold]
     pub(crate) fn at(mut self, place: Place) -> Self {

@@ -24,3 +24,24 @@ mod io;
 pub use io::{Compression, Input, Output};
 
 // The engine and its builder
+#[cfg(feature = "engine")]
+pub mod dataset;
+#[cfg(feature = "engine")]
+mod exec;
+#[cfg(feature = "engine")]
+pub mod partition;
+#[cfg(feature = "engine")]
+mod plan;
+#[cfg(feature = "engine")]
+mod shuffle;
+#[cfg(feature = "engine")]
+mod stop;
+#[cfg(feature = "engine")]
+pub mod text;
+#[cfg(feature = "engine")]
+pub use {
+    dataset::{Dataset, Emitter, Group, Job, Partitioned, Sorted},
+    exec::{Counter, Executor, Local, PartReport, Progress, Report, StageReport},
+    plan::Plan,
+    stop::CancelToken,
+};

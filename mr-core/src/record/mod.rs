@@ -160,3 +160,18 @@ fn too_deep() -> Error {
     let message = format!("a record nests more than {MAX_DEPTH} boxes and collections deep");
     Error::new(ErrorKind::Limit, message)
 }
+
+/// Decodes into `slot`, reusing the value that it holds.
+#[inline(always)]
+#[cfg(feature = "engine")]
+pub(crate) fn refill<'s, V>(
+    slot: &'s mut Option<V>,
+    input: &mut Reader<'_>,
+    decode: impl FnOnce(&mut Reader<'_>) -> Result<V>,
+    decode_into: impl FnOnce(&mut Reader<'_>, &mut V) -> Result<()>,
+) -> Result<&'s mut V> {
+    match slot {
+        Some(value) => decode_into(input, value).map(|()| value),
+        None => Ok(slot.insert(decode(input)?)),
+    }
+}

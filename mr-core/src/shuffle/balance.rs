@@ -3,7 +3,7 @@
 //! Part `i` of `n` starts with the group that holds byte `i / n` of the sorted rows. The indexes
 //! tell which few ranges may hold such a byte, and sorting those gives the group exactly.
 
-use super::{Indexed, KeyRange, RangeBuffers};
+use super::{Cursor, Indexed, KeyRange, RangeBuffers};
 use crate::Result;
 use crate::control::Control;
 

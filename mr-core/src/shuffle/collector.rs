@@ -4,7 +4,7 @@ use super::kernel::Sorter;
 use super::prune::{self, Folder, POSITION};
 use super::run::RunWriter;
 use super::table::{REPLACED, Table};
-use super::{Budget, Op, Rows, Runs, row};
+use super::{Budget, Cursor, Op, Rows, Runs, row};
 use crate::control::Control;
 use crate::{Error, ErrorKind, Result};
 
@@ -42,7 +42,7 @@ impl<'c> Collector<'c> {
         let budget = &runs.store.budget;
         let ops = Op::early(ops);
         let table = match ops.first() {
-            Some(Op::Fold(fold)) => Some(Table::new(Folder::new(fold), budget)?),
+            Some(Op::Fold(fold)) => Some(Table::new(Folder::new(fold, runs.layout), budget)?),
             _ => None,
         };
         let pruner = (!ops.is_empty()).then(|| Pruner {
@@ -68,7 +68,12 @@ impl<'c> Collector<'c> {
     }
 
     /// Takes the next rows of `task`, and may then use their buffer as scratch space.
-    pub(crate) fn take(&mut self, rows: &mut Vec<u8>, task: u64, control: &dyn Control) -> Result<()> {
+    pub(crate) fn take(
+        &mut self,
+        rows: &mut Vec<u8>,
+        task: u64,
+        control: &dyn Control,
+    ) -> Result<()> {
         self.task = task;
         if self.pruner.is_some() {
             return self.hold(rows, control);
@@ -145,7 +150,8 @@ impl<'c> Collector<'c> {
             self.runs.add(self.task, run);
             (kept, count) = Default::default();
             // Runs grow as they add up, to stay few.
-            pruner.arena_limit = (pruner.arena_limit / 32 * 33).clamp(pruner.arena_limit, arena_size(budget));
+            pruner.arena_limit =
+                (pruner.arena_limit + pruner.arena_limit / 32).min(arena_size(budget));
         } else {
             drop(rows);
             pruner.arena_limit = pruner.arena_limit.max(2 * kept.len());
@@ -181,7 +187,8 @@ impl Pruner<'_> {
             if self.ceiling.as_deref().is_none_or(|ceiling| row.key() <= ceiling) {
                 row::push(&mut self.arena, row.key(), &position, row.payload());
                 self.arena_rows += 1;
-                if self.arena.len() >= self.arena_limit || self.arena_rows >= budget.most_rows() / 2 {
+                if self.arena.len() >= self.arena_limit || self.arena_rows >= budget.most_rows() / 2
+                {
                     return Ok(true);
                 }
             }

@@ -7,8 +7,7 @@
 use std::ops::{ControlFlow, Range};
 
 use super::row::{self, Row};
-use super::rows::Stream;
-use super::{Rows, Store, Tape, TapeReader, TapeWriter};
+use super::{Cursor, Rows, Store, Tape, TapeReader, TapeWriter};
 use crate::Result;
 use crate::control::Control;
 
@@ -23,8 +22,18 @@ pub(crate) enum Side {
 pub(crate) struct JoinForm {
     /// Its length at the start of a key, and whether it holds a `None`.
     pub(crate) len: fn(&[u8]) -> (usize, bool),
+    pub(crate) of_own: fn(&[u8], &mut Vec<u8>),
     pub(crate) to_own: fn(&[u8], &mut Vec<u8>) -> bool,
     pub(crate) own_group_len: fn(&[u8]) -> usize,
+}
+
+impl JoinForm {
+    /// The join form of the left side's group bytes.
+    pub(crate) fn of(self, own: &[u8]) -> Vec<u8> {
+        let mut form = Vec::new();
+        (self.of_own)(own, &mut form);
+        form
+    }
 }
 
 /// The left rows that have a match, or that have none, as they were before the join.
@@ -44,7 +53,7 @@ impl<'r> Matched<'r> {
     }
 }
 
-impl Stream for Matched<'_> {
+impl Cursor for Matched<'_> {
     fn peek(&self) -> Option<Row<'_>> {
         (!self.current.is_empty()).then(|| Row::at(&self.current, 0))
     }
@@ -83,6 +92,7 @@ pub(crate) struct Held<'h> {
     rows: Vec<u8>,
     /// Where the current row starts in `rows`.
     at: usize,
+    count: u64,
 }
 
 impl<'h> Held<'h> {
@@ -94,25 +104,34 @@ impl<'h> Held<'h> {
             unread: 0..0,
             rows: Vec::new(),
             at: 0,
+            count: 0,
         }
     }
 
-    /// Holds, in place of the last ones, the next rows whose key starts with `prefix`.
-    pub(crate) fn fill(&mut self, rows: &mut Rows<'_>, prefix: &[u8]) -> Result<()> {
+    /// Holds, in place of the last ones, the next rows whose key starts with `prefix`, and counts
+    /// them.
+    pub(crate) fn fill(&mut self, rows: &mut Rows<'_>, prefix: &[u8]) -> Result<u64> {
         self.tape = Tape::default();
         self.rows.clear();
+        self.count = 0;
         while let Some(row) = rows.peek_within(prefix) {
             if self.rows.len() >= self.reader.budget.large_record() {
                 self.spill()?;
             }
             self.rows.extend_from_slice(row.bytes());
+            self.count += 1;
             rows.advance()?;
         }
         if self.writer.position() > 0 {
             self.spill()?;
             self.tape = self.writer.finish()?;
         }
-        self.rewind()
+        self.rewind().map(|()| self.count)
+    }
+
+    /// The row that is held, if there is just one.
+    pub(crate) fn only(&self) -> Option<Row<'_>> {
+        self.peek().filter(|_| self.count == 1)
     }
 
     fn spill(&mut self) -> Result<()> {
@@ -136,17 +155,6 @@ impl<'h> Held<'h> {
         self.refill()
     }
 
-    #[inline]
-    pub(crate) fn peek(&self) -> Option<Row<'_>> {
-        (self.at < self.rows.len()).then(|| Row::at(&self.rows, self.at))
-    }
-
-    #[inline]
-    pub(crate) fn advance(&mut self) -> Result<()> {
-        self.at += Row::at(&self.rows, self.at).bytes().len();
-        if self.at == self.rows.len() { self.refill() } else { Ok(()) }
-    }
-
     /// Replaces `rows` by the next frames of the tape, if there are any.
     #[inline]
     fn refill(&mut self) -> Result<()> {
@@ -163,5 +171,18 @@ impl<'h> Held<'h> {
             self.rows.extend_from_slice(frame);
             Ok(ControlFlow::Continue(()))
         })
+    }
+}
+
+impl Cursor for Held<'_> {
+    #[inline]
+    fn peek(&self) -> Option<Row<'_>> {
+        (self.at < self.rows.len()).then(|| Row::at(&self.rows, self.at))
+    }
+
+    #[inline]
+    fn advance(&mut self) -> Result<()> {
+        self.at += Row::at(&self.rows, self.at).bytes().len();
+        if self.at == self.rows.len() { self.refill() } else { Ok(()) }
     }
 }

@@ -235,9 +235,8 @@ fn radix_sort(entries: &mut [u64], scratch: &mut [u64], bits: u32) {
 
 #[inline(never)]
 fn by_digits<const RADIX: usize, const DIGITS: usize>(entries: &mut [u64], scratch: &mut [u64]) {
-    let digit = |entry: u64, place: usize| {
-        (entry >> (32 + place as u32 * RADIX.ilog2())) as usize % RADIX
-    };
+    let digit =
+        |entry: u64, place: usize| (entry >> (32 + place as u32 * RADIX.ilog2())) as usize % RADIX;
     let mut counts = [[0u32; RADIX]; DIGITS];
     for &entry in &*entries {
         for (place, counts) in counts.iter_mut().enumerate() {

@@ -37,12 +37,18 @@ impl LookupTable {
                 |chain| key_of(chain) == row.key(),
                 |chain| self.hasher.hash_one(key_of(chain)),
             );
-            let last = std::mem::replace(&mut entry.or_insert((offset, offset)).get_mut().1, offset);
+            let last =
+                std::mem::replace(&mut entry.or_insert((offset, offset)).get_mut().1, offset);
             if last != offset {
                 self.rows[last - LINK..last].copy_from_slice(&offset.to_ne_bytes());
             }
         }
         Ok(())
+    }
+
+    /// The memory that the table takes.
+    pub(crate) fn size(&self) -> usize {
+        self.rows.len() + self.chains.allocation_size()
     }
 
     fn make_room(&mut self, more: usize) -> Result<()> {

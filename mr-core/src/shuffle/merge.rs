@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use super::row::{self, Row};
-use super::rows::Stream;
 use super::slice::Slice;
-use super::{Rows, TapeReader};
+use super::{Cursor, Rows, TapeReader};
 use crate::Result;
 
 /// One slice, and its window in the shared buffer.
-struct Cursor<'m> {
+struct Input<'m> {
     slice: Slice<'m>,
     window: Range<usize>,
     /// The rows in the window that are still to come. Empty only when the slice is used up.
@@ -18,11 +17,11 @@ struct Cursor<'m> {
     head: u128,
 }
 
-/// A tree of losers over the cursors. Of equal keys, the earlier slice wins.
+/// A tree of losers over the inputs. Of equal keys, the earlier slice wins.
 pub(super) struct Merge<'m> {
     reader: TapeReader<'m>,
     buffer: &'m mut Vec<u8>,
-    cursors: Vec<Cursor<'m>>,
+    inputs: Vec<Input<'m>>,
     /// The overall winner, then the loser of each match. Node `n` has children `2n` and `2n + 1`.
     tree: Vec<usize>,
 }
@@ -36,12 +35,12 @@ impl<'m> Merge<'m> {
         let budget = reader.budget;
         let even_share = (budget.buffer / 2 / slices.len()).min(budget.block());
         let mut size = 0;
-        let cursors = slices.into_iter().map(|slice| {
+        let inputs = slices.into_iter().map(|slice| {
             let start = size;
             size += even_share.max(slice.run.tape.largest_frame);
-            Cursor { slice, window: start..size, unread: 0..0, head: 0 }
+            Input { slice, window: start..size, unread: 0..0, head: 0 }
         });
-        let cursors: Vec<_> = cursors.collect();
+        let inputs: Vec<_> = inputs.collect();
         if size > budget.buffer {
             reader.control.claim_reserve()?;
         }
@@ -49,9 +48,9 @@ impl<'m> Merge<'m> {
         buffer.reserve_exact(size);
         buffer.resize(size, 0);
 
-        let mut merge = Self { reader, buffer, tree: vec![0; cursors.len()], cursors };
-        for cursor in 0..merge.cursors.len() {
-            merge.settle(cursor)?;
+        let mut merge = Self { reader, buffer, tree: vec![0; inputs.len()], inputs };
+        for input in 0..merge.inputs.len() {
+            merge.settle(input)?;
         }
         merge.tree[0] = merge.play(1);
         Ok(merge)
@@ -59,7 +58,7 @@ impl<'m> Merge<'m> {
 
     /// The bytes of rows, in all runs, that come before the merged ones.
     pub(super) fn preceding(&self) -> u64 {
-        self.cursors.iter().map(|cursor| cursor.slice.extent.start).sum()
+        self.inputs.iter().map(|input| input.slice.extent.start).sum()
     }
 
     pub(super) fn into_rows(self) -> Rows<'m> {
@@ -68,7 +67,7 @@ impl<'m> Merge<'m> {
 
     /// Plays all matches below `node`, and gives their winner.
     fn play(&mut self, node: usize) -> usize {
-        if let Some(leaf) = node.checked_sub(self.cursors.len()) {
+        if let Some(leaf) = node.checked_sub(self.inputs.len()) {
             return leaf;
         }
         let (left, right) = (self.play(2 * node), self.play(2 * node + 1));
@@ -77,10 +76,10 @@ impl<'m> Merge<'m> {
         winner
     }
 
-    /// Refills a cursor's window if it is used up, and notes its key.
+    /// Refills an input's window if it is used up, and notes its key.
     #[inline]
-    fn settle(&mut self, cursor: usize) -> Result<()> {
-        let Cursor { slice, window, unread, head } = &mut self.cursors[cursor];
+    fn settle(&mut self, input: usize) -> Result<()> {
+        let Input { slice, window, unread, head } = &mut self.inputs[input];
         if unread.start == unread.end {
             *unread = window.start..window.start;
             slice.read(&mut self.reader, window.len(), |rows| {
@@ -101,14 +100,14 @@ impl<'m> Merge<'m> {
     }
 
     #[inline]
-    fn row(&self, cursor: usize) -> Option<Row<'_>> {
-        let unread = &self.cursors[cursor].unread;
+    fn row(&self, input: usize) -> Option<Row<'_>> {
+        let unread = &self.inputs[input].unread;
         (unread.start < unread.end).then(|| Row::at(self.buffer, unread.start))
     }
 
     #[inline]
     fn beats(&self, a: usize, b: usize) -> bool {
-        let (head_a, head_b) = (self.cursors[a].head, self.cursors[b].head);
+        let (head_a, head_b) = (self.inputs[a].head, self.inputs[b].head);
         if head_a != head_b {
             return head_a < head_b;
         }
@@ -119,16 +118,16 @@ impl<'m> Merge<'m> {
     }
 }
 
-impl Stream for Merge<'_> {
+impl Cursor for Merge<'_> {
     fn peek(&self) -> Option<Row<'_>> {
         self.row(self.tree[0])
     }
 
     fn advance(&mut self) -> Result<()> {
         let mut winner = self.tree[0];
-        self.cursors[winner].unread.start += self.peek().map_or(0, |row| row.bytes().len());
+        self.inputs[winner].unread.start += self.peek().map_or(0, |row| row.bytes().len());
         self.settle(winner)?;
-        let mut node = (self.cursors.len() + winner) / 2;
+        let mut node = (self.inputs.len() + winner) / 2;
         while node > 0 {
             let rival = self.tree[node];
             let upset = self.beats(rival, winner);

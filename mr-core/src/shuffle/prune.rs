@@ -1,9 +1,11 @@
 //! Operations that fold or drop sorted rows. They run after a shuffle, and before it where they can.
 
+use std::fmt;
+use std::sync::Arc;
+
 use super::join::{JoinForm, Matched};
 use super::row::{self, Row};
-use super::rows::Stream;
-use super::{Budget, Rows};
+use super::{Budget, Cursor, Rows};
 use crate::Result;
 
 /// A worker that prunes holds rows of several tasks at once. To keep ties in input order, it ends
@@ -27,29 +29,36 @@ impl KeyLayout {
     }
 }
 
-/// Folds two rows with the same key.
-pub(crate) trait Combiner {
-    /// Appends the payload that stands for both to `out`.
-    fn combine(&mut self, key: &[u8], total: &[u8], next: &[u8], out: &mut Vec<u8>) -> Result<()>;
+/// Given a key and two payloads, the earlier first, appends the payload that stands for both.
+pub(crate) type Combiner<'c> = Box<dyn FnMut(&[u8], &[u8], &[u8], &mut Vec<u8>) -> Result<()> + 'c>;
+
+/// Makes a combiner for each worker.
+pub(crate) trait Combine: Send + Sync {
+    fn name(&self) -> &'static str;
+    fn combiner(&self) -> Combiner<'_>;
 }
 
 /// How rows with equal keys become one.
+#[derive(Clone)]
 pub(crate) enum Fold<'p> {
     /// The earliest stays.
     First,
     /// Payloads start with a `u64`, little-endian. Those add up; the rest is the earliest's.
     Count,
-    /// Each worker makes its own combiner.
-    With(Box<dyn Fn() -> Box<dyn Combiner + 'p> + Send + Sync + 'p>),
+    With(Arc<dyn Combine + 'p>),
 }
 
+#[derive(Clone)]
 pub(crate) enum Op<'p> {
     Fold(Fold<'p>),
     TakePerGroup(u64),
     /// Needs all rows in one stream.
     Take(u64),
     /// Turns the rows of a join into its left rows that have a match, or that have none.
-    Match { form: JoinForm, keep_matched: bool },
+    Match {
+        form: JoinForm,
+        keep_matched: bool,
+    },
 }
 
 impl<'p> Op<'p> {
@@ -59,6 +68,20 @@ impl<'p> Op<'p> {
         count += ops[count..].iter().take_while(|op| matches!(op, Self::TakePerGroup(_))).count();
         count += usize::from(matches!(ops.get(count), Some(Self::Take(_))));
         &ops[..count]
+    }
+}
+
+impl fmt::Display for Op<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Fold(Fold::First) => "distinct_by_key",
+            Self::Fold(Fold::Count) => "count",
+            Self::Fold(Fold::With(combine)) => combine.name(),
+            Self::TakePerGroup(count) => return write!(f, "take_per_group({count})"),
+            Self::Take(count) => return write!(f, "take({count})"),
+            Self::Match { keep_matched: true, .. } => "semi_join",
+            Self::Match { keep_matched: false, .. } => "anti_join",
+        })
     }
 }
 
@@ -99,7 +122,13 @@ fn chain<'r>(
         rows = match *op {
             Op::Fold(ref fold) => {
                 let suffix = std::mem::replace(&mut suffix, kept);
-                Rows::start(Folded::new(rows, Some(Folder::new(fold)), suffix, kept, budget))?
+                Rows::start(Folded::new(
+                    rows,
+                    Some(Folder::new(fold, layout)),
+                    suffix,
+                    kept,
+                    budget,
+                ))?
             }
             Op::TakePerGroup(0) => Rows::Stream(Box::new(Taken { rows, left: 0 })),
             Op::TakePerGroup(most) => {
@@ -121,15 +150,15 @@ fn chain<'r>(
 pub(super) enum Folder<'p> {
     First,
     Count,
-    With(Box<dyn Combiner + 'p>),
+    With { combine: Combiner<'p>, prefix: usize },
 }
 
 impl<'p> Folder<'p> {
-    pub(super) fn new(fold: &'p Fold<'_>) -> Self {
+    pub(super) fn new(fold: &'p Fold<'_>, layout: KeyLayout) -> Self {
         match fold {
             Fold::First => Self::First,
             Fold::Count => Self::Count,
-            Fold::With(make) => Self::With(make()),
+            Fold::With(make) => Self::With { combine: make.combiner(), prefix: layout.prefix },
         }
     }
 }
@@ -165,7 +194,7 @@ impl<'r> Folded<'r> {
     }
 }
 
-impl Stream for Folded<'_> {
+impl Cursor for Folded<'_> {
     fn peek(&self) -> Option<Row<'_>> {
         (!self.current.is_empty()).then(|| Row::at(&self.current, 0))
     }
@@ -189,12 +218,12 @@ impl Stream for Folded<'_> {
                     let sum = count(total.payload()) + count(next.payload());
                     self.current[payload_start..][..8].copy_from_slice(&sum.to_le_bytes());
                 }
-                Folder::With(combiner) => {
+                Folder::With { combine, prefix } => {
                     self.folded.clear();
                     let start = row::begin(&mut self.folded);
                     self.folded.extend_from_slice(total.key());
                     let key_end = self.folded.len();
-                    combiner.combine(key, total.payload(), next.payload(), &mut self.folded)?;
+                    combine(&key[*prefix..], total.payload(), next.payload(), &mut self.folded)?;
                     row::end(&mut self.folded, start, key_end);
                     row::check_size(self.folded.len(), self.max_record)?;
                     std::mem::swap(&mut self.current, &mut self.folded);
@@ -210,7 +239,7 @@ struct Taken<'r> {
     left: u64,
 }
 
-impl Stream for Taken<'_> {
+impl Cursor for Taken<'_> {
     fn peek(&self) -> Option<Row<'_>> {
         self.rows.peek().filter(|_| self.left > 0)
     }
@@ -239,7 +268,7 @@ impl TakenPerGroup<'_> {
     }
 }
 
-impl Stream for TakenPerGroup<'_> {
+impl Cursor for TakenPerGroup<'_> {
     fn peek(&self) -> Option<Row<'_>> {
         self.rows.peek()
     }

@@ -2,6 +2,7 @@
 //!
 //! Each length is one byte. A longer row starts with [`LONG`], a spare byte and two `u32`.
 
+use crate::record::raw::append;
 use crate::{Error, ErrorKind, Result};
 
 const LONG: u8 = u8::MAX;
@@ -75,6 +76,20 @@ pub(crate) fn iter(rows: &[u8]) -> impl Iterator<Item = (usize, Row<'_>)> {
     })
 }
 
+/// Lets `edit` change each row's key in place.
+pub(crate) fn for_each_key(
+    rows: &mut [u8],
+    mut edit: impl FnMut(&mut [u8]) -> Result<()>,
+) -> Result<()> {
+    let mut offset = 0;
+    while offset < rows.len() {
+        let (header, key_len, payload_len) = lengths(rows, offset);
+        edit(&mut rows[offset + header..][..key_len])?;
+        offset += header + key_len + payload_len;
+    }
+    Ok(())
+}
+
 /// Starts a row, and gives its offset. The caller appends the key and payload, then calls [`end`].
 #[inline(always)]
 pub(crate) fn begin(rows: &mut Vec<u8>) -> usize {
@@ -109,10 +124,10 @@ fn widen(rows: &mut Vec<u8>, start: usize, key_len: usize, payload_len: usize) {
 #[inline]
 pub(crate) fn push(rows: &mut Vec<u8>, key: &[u8], suffix: &[u8], payload: &[u8]) {
     let start = begin(rows);
-    rows.extend_from_slice(key);
+    append(key, rows);
     rows.extend_from_slice(suffix);
     let key_end = rows.len();
-    rows.extend_from_slice(payload);
+    append(payload, rows);
     end(rows, start, key_end);
 }
 
@@ -129,6 +144,22 @@ fn too_large(len: usize, max_record: usize) -> Error {
          raise it with Local::max_record (--max-record)"
     );
     Error::new(ErrorKind::Limit, message)
+}
+
+/// `key.starts_with(prefix)`, with no call for the usual lengths.
+#[inline(always)]
+pub(super) fn starts_with(key: &[u8], prefix: &[u8]) -> bool {
+    let len = prefix.len();
+    let Some(key) = key.get(..len) else { return false };
+    if !(4..=16).contains(&len) {
+        return key == prefix;
+    }
+    // Four words that overlap as needed cover every such length.
+    let step = len / 8 * 4;
+    let word =
+        |bytes: &[u8], at: usize| u32::from_ne_bytes(bytes[at..at + 4].try_into().expect("4"));
+    let places = [0, step, len - 4 - step, len - 4];
+    places.iter().fold(0, |differing, &at| differing | word(key, at) ^ word(prefix, at)) == 0
 }
 
 /// The length of the prefix that two keys share.

@@ -1,67 +1,121 @@
 //! Rows in key order, read one at a time.
 
 use super::cpu::prefetch;
-use super::{Row, kernel};
+use super::{Row, kernel, row};
 use crate::Result;
+use crate::record::raw::append;
 
-/// Rows that are worked out as they are read. A stream starts on its first row.
-pub(crate) trait Stream {
+/// A place in a sequence of rows. It starts on the first.
+pub(crate) trait Cursor {
+    /// The current row.
     fn peek(&self) -> Option<Row<'_>>;
+
+    /// Moves past the current row, which must exist.
     fn advance(&mut self) -> Result<()>;
+
+    #[inline(always)]
+    fn for_each(&mut self, mut each: impl FnMut(Row<'_>) -> Result<()>) -> Result<()>
+    where
+        Self: Sized,
+    {
+        while let Some(row) = self.peek() {
+            each(row)?;
+            self.advance()?;
+        }
+        Ok(())
+    }
+}
+
+impl<C: Cursor> Cursor for &mut C {
+    #[inline(always)]
+    fn peek(&self) -> Option<Row<'_>> {
+        C::peek(self)
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) -> Result<()> {
+        C::advance(self)
+    }
+}
+
+impl<C: Cursor> Cursor for Option<C> {
+    fn peek(&self) -> Option<Row<'_>> {
+        self.as_ref()?.peek()
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        self.as_mut().map_or(Ok(()), C::advance)
+    }
+}
+
+/// The start of a key, which names a group. It outlives the row that it came from.
+#[derive(Default)]
+pub(crate) struct Prefix(Vec<u8>);
+
+impl Prefix {
+    #[inline(always)]
+    pub(crate) fn set(&mut self, bytes: &[u8]) {
+        self.0.clear();
+        append(bytes, &mut self.0);
+    }
+
+    pub(crate) fn set_last(&mut self, byte: u8) {
+        self.0.last_mut().into_iter().for_each(|last| *last = byte);
+    }
+}
+
+impl std::ops::Deref for Prefix {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
 }
 
 pub(crate) enum Rows<'r> {
     /// A buffer that the kernel has sorted, and the entries still to read.
     Sorted { rows: &'r [u8], entries: &'r [u64] },
-    Stream(Box<dyn Stream + 'r>),
+    /// Rows that are worked out as they are read.
+    Stream(Box<dyn Cursor + 'r>),
 }
 
 impl<'r> Rows<'r> {
     /// Moves a new stream to its first row.
-    pub(super) fn start(mut stream: impl Stream + 'r) -> Result<Self> {
+    pub(super) fn start(mut stream: impl Cursor + 'r) -> Result<Self> {
         stream.advance()?;
         Ok(Self::Stream(Box::new(stream)))
     }
 
     /// These rows, after the ones in `first`.
     pub(super) fn after(self, first: Vec<u8>) -> Self {
-        if first.is_empty() { self } else { Self::Stream(Box::new(After { first, at: 0, rest: self })) }
-    }
-
-    /// The current row.
-    #[inline(always)]
-    pub(crate) fn peek(&self) -> Option<Row<'_>> {
-        match self {
-            Self::Sorted { rows, entries } => Some(Row::at(rows, kernel::offset(*entries.first()?))),
-            Self::Stream(stream) => stream.peek(),
+        if first.is_empty() {
+            self
+        } else {
+            Self::Stream(Box::new(After { first, at: 0, rest: self }))
         }
     }
 
     /// The current row, if its key starts with `prefix`.
     #[inline(always)]
     pub(crate) fn peek_within(&self, prefix: &[u8]) -> Option<Row<'_>> {
-        self.peek().filter(|row| row.key().starts_with(prefix))
+        self.peek().filter(|row| row::starts_with(row.key(), prefix))
     }
 
-    /// Moves past the current row, which must exist.
+    /// The next rows, for as long as their keys start with `prefix`.
     #[inline(always)]
-    pub(crate) fn advance(&mut self) -> Result<()> {
-        match self {
-            Self::Sorted { rows, entries } => {
-                Self::prefetch(rows, entries);
-                *entries = &entries[1..];
-                Ok(())
-            }
-            Self::Stream(stream) => stream.advance(),
-        }
+    pub(crate) fn within<'w>(&'w mut self, prefix: &'w [u8]) -> Within<'w, 'r> {
+        Within { rows: self, prefix }
     }
 
-    /// Moves past the rows whose key starts with `prefix`.
-    pub(crate) fn skip_within(&mut self, prefix: &[u8]) -> Result<()> {
+    /// Moves past the rows whose key starts with `prefix`, and counts them.
+    #[inline]
+    pub(crate) fn skip_within(&mut self, prefix: &[u8]) -> Result<u64> {
+        let mut count = 0;
         while self.peek_within(prefix).is_some() {
             self.advance()?;
+            count += 1;
         }
-        Ok(())
+        Ok(count)
     }
 
     /// Asks for the row that is read some way after the first of `entries`.
@@ -74,15 +128,60 @@ impl<'r> Rows<'r> {
     }
 }
 
+impl Cursor for Rows<'_> {
+    #[inline(always)]
+    fn peek(&self) -> Option<Row<'_>> {
+        match self {
+            Self::Sorted { rows, entries } => {
+                Some(Row::at(rows, kernel::offset(*entries.first()?)))
+            }
+            Self::Stream(stream) => stream.peek(),
+        }
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) -> Result<()> {
+        match self {
+            Self::Sorted { rows, entries } => {
+                Self::prefetch(rows, entries);
+                *entries = &entries[1..];
+                Ok(())
+            }
+            Self::Stream(stream) => stream.advance(),
+        }
+    }
+}
+
+pub(crate) struct Within<'w, 'r> {
+    rows: &'w mut Rows<'r>,
+    prefix: &'w [u8],
+}
+
+impl Cursor for Within<'_, '_> {
+    #[inline(always)]
+    fn peek(&self) -> Option<Row<'_>> {
+        self.rows.peek_within(self.prefix)
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) -> Result<()> {
+        self.rows.advance()
+    }
+}
+
 struct After<'r> {
     first: Vec<u8>,
     at: usize,
     rest: Rows<'r>,
 }
 
-impl Stream for After<'_> {
+impl Cursor for After<'_> {
     fn peek(&self) -> Option<Row<'_>> {
-        if self.at < self.first.len() { Some(Row::at(&self.first, self.at)) } else { self.rest.peek() }
+        if self.at < self.first.len() {
+            Some(Row::at(&self.first, self.at))
+        } else {
+            self.rest.peek()
+        }
     }
 
     fn advance(&mut self) -> Result<()> {

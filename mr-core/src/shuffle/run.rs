@@ -2,7 +2,7 @@
 
 use super::index::Index;
 use super::row::{self, Row};
-use super::{KeyLayout, Rows, Shelf, Tape, TapeWriter, kernel};
+use super::{Cursor, KeyLayout, Rows, Shelf, Tape, TapeWriter, kernel};
 use crate::Result;
 
 /// An index takes at most one byte for this many bytes of rows, however long the keys are.

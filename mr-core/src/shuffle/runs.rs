@@ -30,6 +30,7 @@ pub(crate) struct Runs<'s> {
 }
 
 /// Neighbouring runs, taken out to be merged into one.
+#[derive(Default)]
 pub(crate) struct Neighbours(Vec<(Rank, Levelled)>);
 
 impl<'s> Runs<'s> {
@@ -99,10 +100,11 @@ impl<'s> Runs<'s> {
     /// Takes up to `width` runs from `first` on: two at least, and more while their frames fit.
     fn take(&self, runs: &mut BTreeMap<Rank, Levelled>, first: Rank, width: usize) -> Neighbours {
         let mut frames = 0;
-        let fitting = runs.range(first..).take(width).enumerate().take_while(|(count, (_, run))| {
-            frames += run.0.tape.largest_frame;
-            *count < 2 || frames <= window_space(&self.store.budget)
-        });
+        let fitting =
+            runs.range(first..).take(width).enumerate().take_while(|(count, (_, run))| {
+                frames += run.0.tape.largest_frame;
+                *count < 2 || frames <= window_space(&self.store.budget)
+            });
         let ranks: Vec<Rank> = fitting.map(|(_, (rank, _))| *rank).collect();
         Neighbours(ranks.iter().filter_map(|rank| runs.remove_entry(rank)).collect())
     }

@@ -28,7 +28,9 @@ struct Test<'k> {
 impl Test<'_> {
     #[inline]
     fn is_before(self, key: &[u8]) -> bool {
-        key.cmp(self.key).then(if self.takes_equal { Ordering::Less } else { Ordering::Equal }).is_lt()
+        key.cmp(self.key)
+            .then(if self.takes_equal { Ordering::Less } else { Ordering::Equal })
+            .is_lt()
     }
 
     /// How many bytes of these sorted rows come before the cut.

@@ -33,6 +33,11 @@ impl Store {
         }
     }
 
+    /// Fails if no spill file can be made in `folder`.
+    pub(crate) fn check_folder(folder: &Path) -> Result<()> {
+        SpillFile::create(folder).map(drop)
+    }
+
     /// A way in for what can stay in memory.
     pub(crate) fn shelf(&self, worker: usize) -> Shelf<'_> {
         Shelf { store: self, worker, slab: None, uses_memory: true }

@@ -150,10 +150,10 @@ impl<'p> Table<'p> {
                         slot.count += count(row.payload());
                         continue;
                     }
-                    Folder::With(combiner) => {
+                    Folder::With { combine, prefix } => {
                         let total = Row::at(arena, slot.offset as usize).payload();
                         self.payload.clear();
-                        combiner.combine(row.key(), total, row.payload(), &mut self.payload)?;
+                        combine(&row.key()[*prefix..], total, row.payload(), &mut self.payload)?;
                         row::check_size(row.key().len() + self.payload.len(), self.max_record)?;
                         replace_payload(slot, row.key(), &self.payload, arena);
                     }

@@ -1,0 +1,180 @@
+//! Walking the groups of a join, and turning its pairs into records.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::Dataset;
+use super::group::Decoder;
+use super::lookup::LookedUp;
+use super::node::Next;
+use super::sorted::Shuffled;
+use crate::plan::{Context, SortedRows, Step};
+use crate::shuffle::{Cursor, Held, Prefix, Rows, Side};
+use crate::{Order, Record, Result};
+
+/// Marks a [`Join`] that keeps only pairs.
+#[derive(Debug)]
+pub enum Inner {}
+/// Marks a [`Join`] that keeps every left record.
+#[derive(Debug)]
+pub enum Left {}
+/// Marks a [`Join`] that keeps every record.
+#[derive(Debug)]
+pub enum Full {}
+
+/// A join, waiting for the closure that makes a record of each pair.
+#[must_use = "a join does nothing until `map` turns its pairs into records"]
+pub struct Join<'a, Kind, L: ?Sized, R: ?Sized, LO, RO> {
+    pub(super) method: Method<'a, L>,
+    pub(super) step: Step,
+    pub(super) types: Types<Kind, R, LO, RO>,
+}
+
+type Types<Kind, R, LO, RO> = PhantomData<fn(&R) -> (Kind, LO, RO)>;
+
+pub(super) enum Method<'a, L: ?Sized> {
+    Shuffle(Shuffled<'a>),
+    Lookup(LookedUp<'a, L>),
+}
+
+/// Calls `each` with the left and the right rows of every group key. A side with no rows is `None`.
+/// A key that holds `None` comes once for each side.
+#[inline(always)]
+pub(super) fn for_each_key<'r, L: Record + ?Sized, LO: Order<L>>(
+    SortedRows { mut rows, prefix, store, worker, watch }: SortedRows<'r>,
+    context: &mut Context<'_>,
+    mut each: impl FnMut(
+        Option<(&mut Rows<'r>, &Prefix)>,
+        Option<&mut Held<'r>>,
+        &mut Context<'_>,
+    ) -> Result<()>,
+) -> Result<()> {
+    let (mut held, mut key) = (Held::new(store, worker, watch.control), Prefix::default());
+    while let Some(row) = rows.peek() {
+        context.check()?;
+        let (form_len, has_none) = LO::join_form_len(&row.key()[prefix..]);
+        key.set(&row.key()[..=prefix + form_len]);
+        key.set_last(Side::Right as u8);
+        let rights = held.fill(&mut rows, &key)?;
+        key.set_last(Side::Left as u8);
+        let has_left = rows.peek_within(&key).is_some();
+        let pairs = has_left && rights > 0 && !has_none;
+        if has_left {
+            each(Some((&mut rows, &key)), Some(&mut held).filter(|_| pairs), context)?;
+        }
+        context.tally.records_in += rights + rows.skip_within(&key)?;
+        if rights > 0 && !pairs {
+            each(None, Some(&mut held), context)?;
+        }
+    }
+    Ok(())
+}
+
+impl<'a, Kind, L, R, LO, RO> Join<'a, Kind, L, R, LO, RO>
+where
+    L: Record + ?Sized,
+    R: Record + ?Sized + 'a,
+    LO: Order<L> + 'a,
+    RO: Order<R> + 'a,
+{
+    /// Calls `pair` for every pair, and for the unmatched records of the sides that `keeps` names.
+    fn pairs<U>(
+        self,
+        keeps: [bool; 2],
+        pair: impl Fn(Option<&L>, Option<&R>) -> Option<U> + Send + Sync + 'a,
+    ) -> Dataset<'a, U> {
+        let emit = move |left: Option<&L>,
+                         right: Option<&R>,
+                         next: &mut Next<'_, U>,
+                         context: &mut Context<'_>| {
+            context.check()?;
+            pair(left, right).map_or(Ok(()), |record| next(&record, context))
+        };
+        let shuffled = match self.method {
+            Method::Shuffle(shuffled) => shuffled,
+            Method::Lookup(lookup) => return lookup.pairs::<R, LO, U>(self.step, emit),
+        };
+        shuffled.read(
+            Some(self.step),
+            || (),
+            move |(), sorted, next, context| {
+                let mut lefts = Decoder::<L, LO>::of_join(sorted.prefix);
+                let mut rights = Decoder::<R, RO>::of_join(sorted.prefix);
+                for_each_key::<L, LO>(sorted, context, |left, right, context| match (left, right) {
+                    (Some((rows, key)), Some(held)) => {
+                        // The usual right side is one record, which is decoded once.
+                        let is_single =
+                            held.only().map(|row| rights.reused(row)).transpose()?.is_some();
+                        rows.within(key).for_each(|row| {
+                            let left = Some(lefts.reused(row)?);
+                            context.tally.records_in += 1;
+                            if is_single {
+                                return emit(left, rights.last(), next, context);
+                            }
+                            held.rewind()?;
+                            held.for_each(|row| {
+                                emit(left, Some(rights.reused(row)?), next, context)
+                            })
+                        })
+                    }
+                    (Some((rows, key)), None) if keeps[0] => rows.within(key).for_each(|row| {
+                        context.tally.records_in += 1;
+                        emit(Some(lefts.reused(row)?), None, next, context)
+                    }),
+                    (None, Some(held)) if keeps[1] => {
+                        held.for_each(|row| emit(None, Some(rights.reused(row)?), next, context))
+                    }
+                    _ => Ok(()),
+                })
+            },
+        )
+    }
+}
+
+impl<'a, L, R, LO, RO> Join<'a, Inner, L, R, LO, RO>
+where
+    L: Record + ?Sized,
+    R: Record + ?Sized + 'a,
+    LO: Order<L> + 'a,
+    RO: Order<R> + 'a,
+{
+    /// One record for each pair. [`join`](crate::Sorted::join) has an example.
+    pub fn map<U>(self, map: impl Fn(&L, &R) -> U + Send + Sync + 'a) -> Dataset<'a, U> {
+        self.pairs([false, false], move |left, right| Some(map(left?, right?)))
+    }
+}
+
+impl<'a, L, R, LO, RO> Join<'a, Left, L, R, LO, RO>
+where
+    L: Record + ?Sized,
+    R: Record + ?Sized + 'a,
+    LO: Order<L> + 'a,
+    RO: Order<R> + 'a,
+{
+    /// One record for each pair or unmatched left record. [`left_join`](crate::Sorted::left_join) has an example.
+    pub fn map<U>(self, map: impl Fn(&L, Option<&R>) -> U + Send + Sync + 'a) -> Dataset<'a, U> {
+        self.pairs([true, false], move |left, right| Some(map(left?, right)))
+    }
+}
+
+impl<'a, L, R, LO, RO> Join<'a, Full, L, R, LO, RO>
+where
+    L: Record + ?Sized,
+    R: Record + ?Sized + 'a,
+    LO: Order<L> + 'a,
+    RO: Order<R> + 'a,
+{
+    /// One record for each pair or unmatched record. [`full_join`](crate::Sorted::full_join) has an example.
+    pub fn map<U>(
+        self,
+        map: impl Fn(Option<&L>, Option<&R>) -> U + Send + Sync + 'a,
+    ) -> Dataset<'a, U> {
+        self.pairs([true, true], move |left, right| Some(map(left, right)))
+    }
+}
+
+impl<Kind, L: ?Sized, R: ?Sized, LO, RO> fmt::Debug for Join<'_, Kind, L, R, LO, RO> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Join").field(&self.step.name).finish()
+    }
+}

@@ -1,0 +1,276 @@
+//! Results that stay in the program: collected, visited, iterated or persisted.
+//!
+//! Records travel as rows with no key, so they need not be `Send`. The job runs on a thread of its
+//! own, and the caller's thread decodes.
+
+use std::borrow::Borrow;
+use std::panic::resume_unwind;
+use std::thread;
+
+use super::inbox::{Inbox, Iter};
+use super::node::{Erased, Origin};
+use super::sources::pass_on;
+use super::{Dataset, Sorted};
+use crate::exec::{Target, Work};
+use crate::plan::{Feed, Persisted, Source, Step, WRONG_FEED};
+use crate::record::{Reader, refill};
+use crate::shuffle::row;
+use crate::stop::Stop;
+use crate::{BoxError, Error, Executor, Local, Order, Record, Report, Result};
+
+impl<'a, T: Record + ?Sized> Dataset<'a, T> {
+    /// Runs on [`Local::new`], and gives all records in order. They are outside the budget.
+    ///
+    /// ```
+    /// assert_eq!(mr_core::Dataset::stream(1..4).map(|n| n * 2).collect()?, [2, 4, 6]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn collect(&self) -> Result<Vec<T::Owned>> {
+        self.collect_on(&Local::new())
+    }
+
+    /// As [`collect`](Self::collect), on `executor`.
+    ///
+    /// ```
+    /// let one_thread = mr_core::Local::new().threads(1);
+    /// assert_eq!(mr_core::Dataset::stream(1..3).collect_on(&one_thread)?, [1, 2]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn collect_on(&self, executor: &(impl Executor + ?Sized)) -> Result<Vec<T::Owned>> {
+        let mut records = Vec::new();
+        self.pull(executor, Step::here("collect"), |input| {
+            T::decode(input).map(|record| records.push(record))
+        })?;
+        Ok(records)
+    }
+
+    /// Runs on [`Local::new`], and calls `visit` with each record: in order, on this thread, and
+    /// within the budget however slow it is.
+    ///
+    /// ```
+    /// let mut total = 0;
+    /// mr_core::Dataset::stream(1..=4).for_each(|n| total += n)?;
+    /// assert_eq!(total, 10);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn for_each(&self, visit: impl FnMut(&T)) -> Result<Report> {
+        self.for_each_on(&Local::new(), visit)
+    }
+
+    /// As [`for_each`](Self::for_each), on `executor`.
+    ///
+    /// ```
+    /// let small = mr_core::Local::new().memory(16 << 20);
+    /// mr_core::Dataset::stream(1..=4).for_each_on(&small, |n| println!("{n}"))?;
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn for_each_on(
+        &self,
+        executor: &(impl Executor + ?Sized),
+        mut visit: impl FnMut(&T),
+    ) -> Result<Report> {
+        self.try_for_each_on(executor, |record| {
+            visit(record);
+            Ok(())
+        })
+    }
+
+    /// As [`for_each`](Self::for_each). An error stops the job.
+    ///
+    /// ```
+    /// use std::io::Write;
+    ///
+    /// let mut file = Vec::new();
+    /// mr_core::Dataset::stream(1..3).try_for_each(|n| Ok(write!(file, "{n};")?))?;
+    /// assert_eq!(file, b"1;2;");
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn try_for_each(&self, visit: impl FnMut(&T) -> Result<(), BoxError>) -> Result<Report> {
+        self.try_for_each_on(&Local::new(), visit)
+    }
+
+    /// As [`try_for_each`](Self::try_for_each), on `executor`.
+    ///
+    /// ```
+    /// let endless = mr_core::Dataset::stream(0u64..);
+    /// let result = endless.try_for_each_on(&mr_core::Local::new(), |_| Err("enough".into()));
+    /// assert_eq!(result.unwrap_err().message(), "enough");
+    /// ```
+    #[track_caller]
+    pub fn try_for_each_on(
+        &self,
+        executor: &(impl Executor + ?Sized),
+        mut visit: impl FnMut(&T) -> Result<(), BoxError>,
+    ) -> Result<Report> {
+        let (step, mut slot) = (Step::here("for_each"), None);
+        self.pull(executor, step, |input| {
+            let record = refill(&mut slot, input, T::decode, T::decode_into)?;
+            visit((*record).borrow()).map_err(|cause| step.refused(cause))
+        })
+    }
+
+    /// Runs now, on [`Local::new`], and keeps the records and their parts for any number of jobs.
+    ///
+    /// They lie in a spill file, which takes none of the budget, and goes when the last dataset
+    /// that uses it is dropped.
+    ///
+    /// ```
+    /// let numbers = mr_core::Dataset::stream(1..=3).persist()?;
+    /// assert_eq!(numbers.clone().filter(|n| n % 2 == 1).collect()?, [1, 3]);
+    /// assert_eq!(numbers.filter(|n| n % 2 == 0).collect()?, [2]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn persist<'any>(&self) -> Result<Dataset<'any, T>> {
+        self.persist_on(&Local::new())
+    }
+
+    /// As [`persist`](Self::persist), on `executor`.
+    ///
+    /// ```
+    /// let local = mr_core::Local::new().spill_dir(std::env::temp_dir());
+    /// assert_eq!(mr_core::Dataset::stream(1..3).persist_on(&local)?.collect()?, [1, 2]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn persist_on<'any>(
+        &self,
+        executor: &(impl Executor + ?Sized),
+    ) -> Result<Dataset<'any, T>> {
+        let (rows, mut kept) = (self.rows(Step::here("persist")), None);
+        let (target, stop) = (Target::Persisted(&mut kept), Stop::new(executor.token()));
+        executor.execute(Work { flow: rows.lower(), target, stop })?;
+        let kept = kept.expect("an executor fills the target of a job that succeeds");
+        Ok(Dataset::source(
+            kept,
+            None,
+            || (),
+            |_, (), feed, next, context| {
+                let Feed::Records(rows) = feed else { unreachable!("{WRONG_FEED}") };
+                let mut slot = None;
+                row::iter(rows).try_for_each(|(_, row)| {
+                    let input = &mut Reader::new(row.payload());
+                    let record = refill(&mut slot, input, T::decode, T::decode_into)?;
+                    pass_on((*record).borrow(), next, context)
+                })
+            },
+        ))
+    }
+
+    fn rows(&self, step: Step) -> Erased<'a> {
+        self.clone()
+            .end(move |record, context| context.push_row(step, |_| (), |out| record.encode(out)))
+    }
+
+    fn pull(
+        &self,
+        executor: &(impl Executor + ?Sized),
+        step: Step,
+        mut each: impl FnMut(&mut Reader<'_>) -> Result<()>,
+    ) -> Result<Report> {
+        thread::scope(|scope| {
+            let (mut inbox, job) = Inbox::with_job(self.rows(step), executor);
+            let job = thread::Builder::new().spawn_scoped(scope, job).map_err(Error::no_thread)?;
+            let mut taken = Ok(());
+            while let (Ok(()), Some(record)) = (&taken, inbox.next()) {
+                taken = record.and_then(|mut input| each(&mut input));
+            }
+            drop(inbox);
+            let report = job.join().unwrap_or_else(|panic| resume_unwind(panic));
+            taken.and(report)
+        })
+    }
+}
+
+impl<T: Record + ?Sized> Dataset<'static, T> {
+    /// Starts a job on [`Local::new`], and gives its records in order, within the budget.
+    ///
+    /// Dropping the iterator stops the job. The dataset may borrow nothing, since an iterator can
+    /// be forgotten; [`for_each`](Self::for_each) has no such rule.
+    ///
+    /// ```
+    /// let mut odd = mr_core::Dataset::stream(0u64..).filter(|n| n % 2 == 1).iter();
+    /// assert_eq!(odd.nth(2).transpose()?, Some(5));
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn iter(&self) -> Iter<T> {
+        self.iter_on(&Local::new())
+    }
+
+    /// As [`iter`](Self::iter), on `executor`.
+    ///
+    /// ```
+    /// let small = mr_core::Local::new().memory(16 << 20);
+    /// for n in mr_core::Dataset::stream(1..3).iter_on(&small) {
+    ///     println!("{}", n?);
+    /// }
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn iter_on(&self, executor: &(impl Executor + Clone + Send + 'static)) -> Iter<T> {
+        let (inbox, job) =
+            Inbox::with_job(self.rows(Step::here("iter")), Box::new(executor.clone()));
+        let job = thread::Builder::new().spawn(job).map_err(Error::no_thread);
+        Iter::new(inbox, job)
+    }
+}
+
+impl Origin for Persisted {
+    fn source(&self) -> Source<'_> {
+        Source::Persisted(self)
+    }
+}
+
+/// Gives [`Sorted`] a method of [`Dataset`], with an example that ends in `$example`.
+macro_rules! on_records {
+    ($($method:ident$(<$life:lifetime>)?($($name:ident: $type:ty),*) -> $result:ty, $example:literal;)*) => {$(
+        #[doc = concat!("As [`Dataset::", stringify!($method), "`], in sorted order.")]
+        ///
+        /// ```
+        /// # let local = mr_core::Local::new();
+        /// let sorted = mr_core::Dataset::stream([2, 1]).sort();
+        #[doc = $example]
+        /// # Ok::<(), mr_core::Error>(())
+        /// ```
+        #[track_caller]
+        pub fn $method$(<$life>)?(&self, $($name: $type),*) -> $result {
+            self.clone().records().$method($($name),*)
+        }
+    )*};
+}
+
+impl<'a, T: Record + ?Sized, O: Order<T> + 'a> Sorted<'a, T, O> {
+    on_records! {
+        collect() -> Result<Vec<T::Owned>>, "assert_eq!(sorted.collect()?, [1, 2]);";
+        collect_on(executor: &(impl Executor + ?Sized)) -> Result<Vec<T::Owned>>,
+            "assert_eq!(sorted.collect_on(&local)?, [1, 2]);";
+        for_each(visit: impl FnMut(&T)) -> Result<Report>, "sorted.for_each(|n| println!(\"{n}\"))?;";
+        for_each_on(executor: &(impl Executor + ?Sized), visit: impl FnMut(&T)) -> Result<Report>,
+            "sorted.for_each_on(&local, |n| println!(\"{n}\"))?;";
+        try_for_each(visit: impl FnMut(&T) -> Result<(), BoxError>) -> Result<Report>,
+            "sorted.try_for_each(|&n| Ok(println!(\"{}\", u8::try_from(n)?)))?;";
+        try_for_each_on(
+            executor: &(impl Executor + ?Sized),
+            visit: impl FnMut(&T) -> Result<(), BoxError>
+        ) -> Result<Report>,
+            "sorted.try_for_each_on(&local, |&n| Ok(println!(\"{}\", u8::try_from(n)?)))?;";
+        persist<'any>() -> Result<Dataset<'any, T>>,
+            "assert_eq!(sorted.persist()?.collect()?, [1, 2]);";
+        persist_on<'any>(executor: &(impl Executor + ?Sized)) -> Result<Dataset<'any, T>>,
+            "assert_eq!(sorted.persist_on(&local)?.collect()?, [1, 2]);";
+    }
+}
+
+impl<T: Record + ?Sized, O: Order<T> + 'static> Sorted<'static, T, O> {
+    on_records! {
+        iter() -> Iter<T>, "assert_eq!(sorted.iter().next().transpose()?, Some(1));";
+        iter_on(executor: &(impl Executor + Clone + Send + 'static)) -> Iter<T>,
+            "assert_eq!(sorted.iter_on(&local).count(), 2);";
+    }
+}

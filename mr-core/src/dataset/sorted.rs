@@ -1,0 +1,306 @@
+//! Partitioning and sorting, and dropping sorted records.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::Dataset;
+use super::group::Decoder;
+use super::node::{Erased, Next, Origin};
+use super::sources::pass_on;
+use crate::partition::{Partitioner, Rule, Suits};
+use crate::plan::{Context, Feed, Shuffle, ShuffleSpec, SortedRows, Source, Step, WRONG_FEED};
+use crate::shuffle::{Cursor, Fold, Op};
+use crate::{ByKey, Order, Record, Result, SortKey};
+
+/// A dataset with a partitioner, waiting for its order.
+#[must_use = "a partitioner does nothing until the records are sorted"]
+#[derive(Debug)]
+pub struct Partitioned<'a, T: ?Sized, P> {
+    pub(super) input: Dataset<'a, T>,
+    partitioner: P,
+}
+
+/// Records in the order `O`, in one or more parts. Ties keep their input order.
+#[must_use = "a dataset computes nothing until it is written or collected"]
+pub struct Sorted<'a, T: ?Sized, O = ByKey> {
+    pub(super) shuffled: Shuffled<'a>,
+    /// The same records before the sort, as long as the shuffle drops or changes none.
+    pub(super) unsorted: Option<Dataset<'a, T>>,
+    pub(super) has_partitioner: bool,
+    pub(super) order: PhantomData<fn() -> O>,
+}
+
+/// Rows, and the shuffle that they go through.
+#[derive(Clone)]
+pub(super) struct Shuffled<'a> {
+    /// Two for a join.
+    pub inputs: Vec<Erased<'a>>,
+    pub spec: ShuffleSpec<'a>,
+    pub reads_groups: bool,
+}
+
+impl<'a, T: ?Sized> Dataset<'a, T> {
+    /// Names the [partitioner](crate::partition) of the sort that follows.
+    ///
+    /// ```
+    /// use mr_core::{Dataset, partition};
+    ///
+    /// let numbers = Dataset::from_slice(&[5, 20, 15]).partition_by(partition::ranges([10]));
+    /// let report = numbers.sort().for_each(|_| ())?;
+    /// assert_eq!([report.parts[0].records, report.parts[1].records], [1, 2]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    pub fn partition_by<P: Partitioner>(self, partitioner: P) -> Partitioned<'a, T, P> {
+        Partitioned { input: self, partitioner }
+    }
+
+    /// Sorts by the type's own key, into one part.
+    ///
+    /// ```
+    /// use std::cmp::Reverse;
+    ///
+    /// let numbers = mr_core::Dataset::from_slice(&[1, 3, 2]).map(|&n| Reverse(n));
+    /// assert_eq!(numbers.sort().collect()?, [3, 2, 1].map(Reverse));
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn sort(self) -> Sorted<'a, T>
+    where
+        T: SortKey,
+    {
+        Sorted::new(self, None, Step::here("sort"))
+    }
+
+    /// Sorts by an order that the type names, into one part.
+    ///
+    /// ```
+    /// #[derive(mr_core::Record)]
+    /// #[sort(Longest = [km(desc)])]
+    /// struct Trip {
+    ///     #[sort(asc)]
+    ///     day: u8,
+    ///     km: u32,
+    /// }
+    ///
+    /// let trips = [Trip { day: 1, km: 5 }, Trip { day: 2, km: 80 }];
+    /// let longest_first = mr_core::Dataset::from_slice(&trips).sort_by(Longest).collect()?;
+    /// assert_eq!(longest_first[0].day, 2);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn sort_by<O: Order<T> + 'a>(self, _order: O) -> Sorted<'a, T, O>
+    where
+        T: Record,
+    {
+        Sorted::new(self, None, Step::here("sort_by"))
+    }
+}
+
+impl<'a, T: ?Sized, P> Partitioned<'a, T, P> {
+    /// Sorts each part by the type's own key.
+    ///
+    /// ```
+    /// use mr_core::{Dataset, partition};
+    ///
+    /// let numbers = Dataset::from_slice(&[3, 1, 2]).partition_by(partition::balanced(2));
+    /// assert_eq!(numbers.sort().collect()?, [1, 2, 3]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn sort(self) -> Sorted<'a, T>
+    where
+        T: SortKey,
+        P: Suits<'a, <ByKey as Order<T>>::Group, <ByKey as Order<T>>::Collation>,
+    {
+        let rule = self.partitioner.into_rule::<T, ByKey>();
+        Sorted::new(self.input, Some(rule), Step::here("sort"))
+    }
+
+    /// Sorts each part by an order that the type names. The partitioner sees that order's group.
+    ///
+    /// ```
+    /// use mr_core::{Dataset, partition};
+    ///
+    /// #[derive(mr_core::Record)]
+    /// #[sort(ByCity = [city(group), km])]
+    /// struct Trip {
+    ///     city: String,
+    ///     km: u32,
+    /// }
+    ///
+    /// let trips = [Trip { city: "Rome".into(), km: 5 }, Trip { city: "Bern".into(), km: 9 }];
+    /// let trips = Dataset::from_slice(&trips).partition_by(partition::ranges(["M"]));
+    /// assert_eq!(trips.sort_by(ByCity).collect()?[0].city, "Bern");
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn sort_by<O: Order<T> + 'a>(self, _order: O) -> Sorted<'a, T, O>
+    where
+        T: Record,
+        P: Suits<'a, O::Group, O::Collation>,
+    {
+        Sorted::new(self.input, Some(self.partitioner.into_rule::<T, O>()), Step::here("sort_by"))
+    }
+}
+
+impl<'a, T: Record + ?Sized, O: Order<T> + 'a> Sorted<'a, T, O> {
+    fn new(input: Dataset<'a, T>, rule: Option<Rule<'a>>, step: Step) -> Self {
+        let rows = input.clone().end(move |record, context| {
+            context.push_row(
+                step,
+                |key| O::encode_key(record, key),
+                |rest| O::encode_rest(record, rest),
+            )
+        });
+        let has_partitioner = rule.is_some();
+        let spec = ShuffleSpec {
+            step,
+            key: O::describe(),
+            group_len: O::group_len,
+            join: None,
+            rule: rule.unwrap_or(Rule::Single),
+            ops: Vec::new(),
+            refusal: None,
+        };
+        let shuffled = Shuffled { inputs: vec![rows], spec, reads_groups: false };
+        Self { shuffled, unsorted: Some(input), has_partitioner, order: PhantomData }
+    }
+
+    /// The records in this order and in these parts, for more steps or another sort.
+    ///
+    /// ```
+    /// let sorted = mr_core::Dataset::from_slice(&[10, 9]).sort();
+    /// assert_eq!(sorted.records().map(|n| n.to_string()).collect()?, ["9", "10"]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    pub fn records(self) -> Dataset<'a, T> {
+        self.shuffled.read(
+            None,
+            || (),
+            |(), SortedRows { mut rows, prefix, .. }, next, context| {
+                let mut decoder = Decoder::<T, O>::new(prefix);
+                rows.for_each(|row| pass_on(decoder.reused(row)?, next, context))
+            },
+        )
+    }
+
+    /// The earliest record of each whole key.
+    ///
+    /// ```
+    /// let sorted = mr_core::Dataset::from_slice(&[2, 1, 2]).sort();
+    /// assert_eq!(sorted.distinct_by_key().collect()?, [1, 2]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    pub fn distinct_by_key(self) -> Self {
+        self.with(Op::Fold(Fold::First))
+    }
+
+    /// The first `count` records in key order, over all parts.
+    ///
+    /// Workers keep only their best `count`, so a short list spills nothing, whatever the input.
+    ///
+    /// ```
+    /// let smallest = mr_core::Dataset::stream((0..100_000).rev()).sort().take(3);
+    /// assert_eq!(smallest.collect()?, [0, 1, 2]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    pub fn take(mut self, count: usize) -> Self {
+        if matches!(self.shuffled.spec.rule, Rule::Single) {
+            return self.with(Op::Take(count as u64));
+        }
+        // The first records are found in one order, and then shared out.
+        let (step, rule) = (self.shuffled.spec.step, self.shuffled.take_rule());
+        Self::new(self.take(count).records(), Some(rule), step)
+    }
+
+    /// The first `count` records of each group.
+    ///
+    /// ```
+    /// #[derive(mr_core::Record)]
+    /// struct Lap(#[sort(group)] char, #[sort(asc)] u32);
+    ///
+    /// let laps = [Lap('a', 71), Lap('b', 68), Lap('a', 69)];
+    /// let best = mr_core::Dataset::from_slice(&laps).sort().take_per_group(1);
+    /// assert_eq!(best.records().map(|lap| lap.1).collect()?, [69, 68]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    pub fn take_per_group(self, count: usize) -> Self {
+        self.with(Op::TakePerGroup(count as u64))
+    }
+
+    pub(super) fn with(mut self, op: Op<'a>) -> Self {
+        self.shuffled.spec.ops.push(op);
+        Self { unsorted: None, ..self }
+    }
+
+    /// The records in any order that keeps ties in place, for a shuffle of another shape, and this
+    /// one's settings for it.
+    pub(super) fn into_input(mut self) -> (Dataset<'a, T>, ShuffleSpec<'a>) {
+        let rule = self.shuffled.take_rule();
+        let spec = ShuffleSpec {
+            rule,
+            group_len: O::group_len,
+            join: None,
+            ops: Vec::new(),
+            ..self.shuffled.spec.clone()
+        };
+        (self.unsorted.take().unwrap_or_else(|| self.records()), spec)
+    }
+}
+
+impl<'a> Shuffled<'a> {
+    fn take_rule(&mut self) -> Rule<'a> {
+        std::mem::replace(&mut self.spec.rule, Rule::Single)
+    }
+
+    /// The records that `read` makes of the sorted rows.
+    pub fn read<S: 'a, U: ?Sized>(
+        self,
+        step: Option<Step>,
+        init: impl Fn() -> S + Send + Sync + 'a,
+        read: impl Fn(&mut S, SortedRows<'_>, &mut Next<'_, U>, &mut Context<'_>) -> Result<()>
+        + Send
+        + Sync
+        + 'a,
+    ) -> Dataset<'a, U> {
+        Dataset::source(self, step, init, move |_, state, feed, next, context| {
+            let Feed::Sorted(rows) = feed else { unreachable!("{WRONG_FEED}") };
+            read(state, rows, next, context)
+        })
+    }
+
+    /// The same shuffle, for a reader that needs whole groups.
+    pub fn in_groups(self) -> Self {
+        Self { reads_groups: true, ..self }
+    }
+}
+
+impl Origin for Shuffled<'_> {
+    fn source(&self) -> Source<'_> {
+        let inputs = self.inputs.iter().map(|input| input.lower());
+        let input = inputs.fold(Default::default(), crate::plan::Flow::chain);
+        Source::Shuffle(Box::new(Shuffle {
+            input,
+            spec: &self.spec,
+            reads_groups: self.reads_groups,
+        }))
+    }
+}
+
+impl<T: ?Sized, P: Clone> Clone for Partitioned<'_, T, P> {
+    fn clone(&self) -> Self {
+        Self { input: self.input.clone(), partitioner: self.partitioner.clone() }
+    }
+}
+
+impl<T: ?Sized, O> Clone for Sorted<'_, T, O> {
+    fn clone(&self) -> Self {
+        Self { shuffled: self.shuffled.clone(), unsorted: self.unsorted.clone(), ..*self }
+    }
+}
+
+impl<T: ?Sized, O> fmt::Debug for Sorted<'_, T, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Sorted<{}> by {}", std::any::type_name::<T>(), self.shuffled.spec.key)
+    }
+}

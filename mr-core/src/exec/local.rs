@@ -1,0 +1,211 @@
+//! The executor for this machine, and its settings.
+
+use std::fmt;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::engine::Engine;
+use super::outlet::Persister;
+use super::progress::{Callback, Meter};
+use super::{Executor, Progress, Report, Target, Work};
+use crate::io::Staged;
+use crate::shuffle::{Budget, Settings, Store, lock};
+use crate::{CancelToken, Result};
+
+/// Runs jobs on this machine's cores, each within a memory budget.
+///
+/// Output is the same whatever the settings. Each job starts its own threads, so several may run
+/// at once, also from inside a rayon pool; each then has the whole budget.
+///
+/// ```
+/// use mr_core::{Dataset, Local};
+///
+/// let local = Local::new().threads(2).memory(32 << 20).spill_dir(std::env::temp_dir());
+/// assert_eq!(Dataset::from_slice(&[2, 1]).sort().collect_on(&local)?, [1, 2]);
+/// # Ok::<(), mr_core::Error>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Local {
+    threads: Option<usize>,
+    memory: Option<usize>,
+    spill_dir: Option<PathBuf>,
+    max_record: Option<usize>,
+    compress_spills: bool,
+    token: CancelToken,
+    on_progress: Option<Arc<Callback>>,
+    shrunk: Option<(usize, usize)>,
+}
+
+impl Local {
+    /// All cores, and half the memory that the process may use, container limits included.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The most threads to work on. A budget too small for all of them uses fewer.
+    ///
+    /// ```
+    /// let local = mr_core::Local::new().threads(4);
+    /// ```
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// The bytes that a job may allocate, 1 MiB or more. What does not fit is spilled.
+    ///
+    /// The budget leaves out closures' own state, and the result of `collect`.
+    ///
+    /// ```
+    /// let local = mr_core::Local::new().memory(256 << 20);
+    /// ```
+    pub fn memory(mut self, bytes: usize) -> Self {
+        self.memory = Some(bytes);
+        self
+    }
+
+    /// The folder for spill files. The default is the system's temporary folder, which on some
+    /// systems is itself held in memory.
+    ///
+    /// ```
+    /// let local = mr_core::Local::new().spill_dir("/var/tmp");
+    /// ```
+    pub fn spill_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.spill_dir = Some(folder.into());
+        self
+    }
+
+    /// The size of the largest record. The default is 64 MiB or a 32nd of the budget, whichever
+    /// is less. The budget must hold 16 such records, and the most is 1 GiB.
+    ///
+    /// ```
+    /// let local = mr_core::Local::new().memory(64 << 20).max_record(4 << 20);
+    /// ```
+    pub fn max_record(mut self, bytes: usize) -> Self {
+        self.max_record = Some(bytes);
+        self
+    }
+
+    /// Compresses spill files with LZ4, which pays on a slow or small disk.
+    ///
+    /// ```
+    /// let local = mr_core::Local::new().compress_spills(true);
+    /// ```
+    pub fn compress_spills(mut self, compress: bool) -> Self {
+        self.compress_spills = compress;
+        self
+    }
+
+    /// Stops jobs once `token` is cancelled.
+    ///
+    /// ```
+    /// let token = mr_core::CancelToken::new();
+    /// let local = mr_core::Local::new().cancel_token(token.clone());
+    /// ```
+    pub fn cancel_token(mut self, token: CancelToken) -> Self {
+        self.token = token;
+        self
+    }
+
+    /// Calls `callback` after every megabyte or so of work, from any of the job's threads but never
+    /// from two at once.
+    ///
+    /// ```
+    /// let local = mr_core::Local::new().on_progress(|progress| {
+    ///     eprint!("\r{:3.0}%", 100.0 * progress.fraction());
+    /// });
+    /// ```
+    pub fn on_progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.on_progress = Some(Arc::new(callback));
+        self
+    }
+
+    /// For this crate's tests: spills every run, with buffers of `buffer` bytes, and reads at most
+    /// `fan_in` runs at once.
+    #[doc(hidden)]
+    pub fn shrunk(mut self, buffer: usize, fan_in: usize) -> Self {
+        self.shrunk = Some((buffer, fan_in));
+        self
+    }
+
+    fn budget(&self, has_lookups: bool) -> Result<Budget> {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        Budget::new(&Settings {
+            memory: self.memory.unwrap_or_else(default_memory),
+            threads: self.threads.unwrap_or_else(cores),
+            max_record: self.max_record,
+            compress_spills: self.compress_spills,
+            has_lookups,
+            shrunk: self.shrunk,
+        })
+    }
+}
+
+impl Executor for Local {
+    fn execute(&self, Work { flow, target, stop }: Work<'_>) -> Result<Report> {
+        let (_span, started) = (tracing::info_span!("job").entered(), Instant::now());
+        flow.check()?;
+        let budget = self.budget(flow.has_lookups())?;
+        let spill_dir = self.spill_dir.clone().unwrap_or_else(std::env::temp_dir);
+        if self.spill_dir.is_some() {
+            Store::check_folder(&spill_dir)?;
+        }
+        let meter = Meter::new(self.on_progress.as_deref(), flow.all_stages().len());
+        let engine = Engine::new(budget.clone(), &spill_dir, stop, meter)?;
+        let report = match target {
+            Target::Files { output, layout } => {
+                let staged = Staged::create(output, &layout, flow.parts())?;
+                let report = engine.run(&flow, &staged)?;
+                staged.commit()?;
+                report
+            }
+            Target::Caller(sender) => engine.run(&flow, &Mutex::new(sender))?,
+            Target::Persisted(slot) => {
+                let store = Store::new(budget, &spill_dir);
+                let persister = Mutex::new(Persister::new(&store));
+                let report = engine.run(&flow, &persister)?;
+                *slot = Some(lock(&persister).finish(flow.parts())?);
+                report
+            }
+        };
+        Ok(Report { time: started.elapsed(), ..report })
+    }
+
+    fn token(&self) -> CancelToken {
+        self.token.clone()
+    }
+}
+
+impl fmt::Debug for Local {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Local")
+            .field("threads", &self.threads)
+            .field("memory", &self.memory)
+            .field("spill_dir", &self.spill_dir)
+            .field("max_record", &self.max_record)
+            .field("compress_spills", &self.compress_spills)
+            .finish_non_exhaustive()
+    }
+}
+
+fn default_memory() -> usize {
+    /// For a system that does not say what it has.
+    const UNKNOWN: u64 = 1 << 30;
+    usize::try_from(allowed_memory().unwrap_or(UNKNOWN)).unwrap_or(usize::MAX) / 2
+}
+
+/// The machine's memory, or less if this process's control group says so.
+fn allowed_memory() -> Option<u64> {
+    let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing);
+    let group = system.process(pid).and_then(Process::cgroup_limits);
+    let limits = [group.map_or(0, |limits| limits.total_memory), system.total_memory()];
+    limits.into_iter().filter(|&limit| limit > 0).min()
+}

@@ -1,0 +1,76 @@
+//! What a finished job did.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::Tally;
+
+/// What a finished job did.
+///
+/// ```
+/// use mr_core::Dataset;
+///
+/// let report = Dataset::from_slice(&[3, 1, 3]).sort().distinct_by_key().for_each(|_| ())?;
+/// assert_eq!(report.stages[0].records_in, 3);
+/// assert_eq!(report.parts[0].records, 2);
+/// assert_eq!(report.spilled_bytes, 0);
+/// # Ok::<(), mr_core::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The stages in the order they ran, which is how the [`Plan`](crate::Plan) numbers them.
+    pub stages: Vec<StageReport>,
+    /// The parts of the output.
+    pub parts: Vec<PartReport>,
+    /// The bytes written to spill files.
+    pub spilled_bytes: u64,
+    /// The most times that a row was merged into a longer run before its last sort.
+    pub merge_levels: u32,
+    /// The total of each [`Counter`](crate::Counter) that was added to.
+    pub counters: BTreeMap<String, u64>,
+    /// From the start of the job to its commit.
+    pub time: Duration,
+}
+
+/// What one stage did.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct StageReport {
+    /// Its source and steps.
+    pub name: String,
+    /// The records that its first step took.
+    pub records_in: u64,
+    /// The size of its source.
+    pub bytes_in: u64,
+    /// The records that left its last step, before any combiner.
+    pub records_out: u64,
+    /// Their size, encoded or formatted.
+    pub bytes_out: u64,
+    /// From its first task to its last.
+    pub time: Duration,
+}
+
+impl StageReport {
+    pub(crate) fn add(&mut self, bytes_in: u64, tally: Tally) {
+        self.bytes_in += bytes_in;
+        self.records_in += tally.records_in;
+        self.records_out += tally.records_out;
+        self.bytes_out += tally.bytes_out;
+    }
+}
+
+/// The size of one part of an output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct PartReport {
+    /// Its records.
+    pub records: u64,
+    /// Their size as stored, without a file's header.
+    pub bytes: u64,
+}

@@ -1,0 +1,93 @@
+//! A partitioner with its types erased: group bytes to a part number.
+
+use std::fmt;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::MAX_PARTS;
+use crate::{Error, ErrorKind, Result};
+
+/// One worker's way from group bytes to a part number.
+pub type Router<'r> = Box<dyn FnMut(&[u8]) -> Result<usize> + 'r>;
+
+pub trait Route: Send + Sync {
+    fn router(&self) -> Router<'_>;
+}
+
+/// Every part is a range of keys. Where the rule does not follow the key order, each key starts
+/// with its part's number, so that it does.
+#[derive(Clone)]
+pub enum Rule<'a> {
+    Single,
+    Hash(usize),
+    /// The group bytes that open each part but the first.
+    Ranges(Arc<[Vec<u8>]>),
+    Balanced(usize),
+    Custom(usize, Arc<dyn Route + 'a>),
+}
+
+impl Rule<'_> {
+    pub(crate) fn parts(&self) -> usize {
+        match self {
+            Self::Single => 1,
+            Self::Ranges(bounds) => bounds.len() + 1,
+            Self::Hash(parts) | Self::Balanced(parts) | Self::Custom(parts, _) => *parts,
+        }
+    }
+
+    /// How many bytes of part number start each key.
+    pub(crate) fn prefix(&self) -> usize {
+        match self {
+            Self::Hash(parts) | Self::Custom(parts, _) => parts.max(&1).ilog(256) as usize + 1,
+            Self::Single | Self::Ranges(_) | Self::Balanced(_) => 0,
+        }
+    }
+
+    /// Fills a key's prefix with the number of its part.
+    pub(crate) fn write_prefix(part: usize, prefix: &mut [u8]) {
+        for (place, byte) in prefix.iter_mut().rev().enumerate() {
+            *byte = (part >> (8 * place)) as u8;
+        }
+    }
+
+    /// What finds a group's part, for the rules that have a prefix.
+    pub(crate) fn router(&self) -> Option<Router<'_>> {
+        match *self {
+            Self::Hash(parts) => {
+                Some(Box::new(move |group| Ok((xxh3_64(group) % parts as u64) as usize)))
+            }
+            Self::Custom(_, ref route) => Some(route.router()),
+            Self::Single | Self::Ranges(_) | Self::Balanced(_) => None,
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let parts = self.parts();
+        let problem = if !(1..=MAX_PARTS).contains(&parts) {
+            format!("a partitioner makes from 1 to {MAX_PARTS} parts, not {parts}")
+        } else if let Self::Ranges(bounds) = self
+            && let Some(first) = bounds.windows(2).position(|pair| pair[0] >= pair[1])
+        {
+            let fault = if bounds[first] == bounds[first + 1] { "repeats" } else { "sorts before" };
+            let (earlier, later) = (first + 1, first + 2);
+            format!("bound {later} {fault} bound {earlier}; give bounds in sort order, each once")
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Setup, problem))
+    }
+}
+
+impl fmt::Display for Rule<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = match self {
+            Self::Single => return f.write_str("one part"),
+            Self::Hash(_) => "hash",
+            Self::Ranges(_) => "ranges",
+            Self::Balanced(_) => "balanced",
+            Self::Custom(..) => "custom",
+        };
+        write!(f, "{name}, {} parts", self.parts())
+    }
+}

@@ -1,0 +1,142 @@
+//! Putting a line of output together.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::record::raw::append;
+
+/// The line that `write_with` is making. The job adds its LF.
+///
+/// [`push`](Self::push) is the quick way to fill it. `write!` works too, and returns nothing.
+///
+/// ```
+/// use mr_core::{Dataset, Output};
+///
+/// let job = Dataset::from_slice(&[("pi", 3.14159)]).write_with(Output::stdout(), |pair, line| {
+///     line.push((pair.0, " = "));
+///     write!(line, "{:.2}", pair.1);
+/// });
+/// assert_eq!(job.run()?.parts[0].bytes, "pi = 3.14\n".len() as u64);
+/// # Ok::<(), mr_core::Error>(())
+/// ```
+pub struct LineBuf<'l> {
+    pub(super) bytes: &'l mut Vec<u8>,
+    result: fmt::Result,
+}
+
+impl<'l> LineBuf<'l> {
+    #[inline(always)]
+    pub(crate) fn new(bytes: &'l mut Vec<u8>) -> Self {
+        Self { bytes, result: Ok(()) }
+    }
+
+    /// Appends text, bytes, a number, or a tuple of those.
+    #[inline(always)]
+    pub fn push(&mut self, value: impl Print) {
+        value.print(self);
+    }
+
+    /// What `write!` calls. If a `Display` fails, so does the job.
+    pub fn write_fmt(&mut self, arguments: fmt::Arguments<'_>) {
+        self.result = self.result.and(fmt::write(&mut Text(self.bytes), arguments));
+    }
+
+    #[inline(always)]
+    pub(crate) fn end(self) -> fmt::Result {
+        self.bytes.push(b'\n');
+        self.result
+    }
+}
+
+impl fmt::Debug for LineBuf<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LineBuf").finish_non_exhaustive()
+    }
+}
+
+struct Text<'t>(&'t mut Vec<u8>);
+
+impl fmt::Write for Text<'_> {
+    #[inline]
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        append(text.as_bytes(), self.0);
+        Ok(())
+    }
+}
+
+/// What [`LineBuf::push`] takes. Text and numbers come out as with `Display`, and bytes as they are.
+#[diagnostic::on_unimplemented(
+    message = "`push` cannot append a `{Self}`",
+    note = "it takes text, bytes, numbers and tuples of them; for `Display`, use `write!(line, …)`"
+)]
+pub trait Print {
+    /// Appends the value.
+    fn print(&self, line: &mut LineBuf<'_>);
+}
+
+impl Print for [u8] {
+    #[inline(always)]
+    fn print(&self, line: &mut LineBuf<'_>) {
+        append(self, line.bytes);
+    }
+}
+
+impl<const N: usize> Print for [u8; N] {
+    #[inline(always)]
+    fn print(&self, line: &mut LineBuf<'_>) {
+        self.as_slice().print(line);
+    }
+}
+
+macro_rules! print_as {
+    ($($type:ty: |$value:ident| $as:expr;)*) => {$(
+        impl Print for $type {
+            #[inline(always)]
+            fn print(&self, line: &mut LineBuf<'_>) {
+                let $value = self;
+                $as.print(line);
+            }
+        }
+    )*};
+}
+print_as! {
+    str: |text| text.as_bytes();
+    String: |text| text.as_bytes();
+    Box<str>: |text| text.as_bytes();
+    Cow<'_, str>: |text| text.as_bytes();
+    Vec<u8>: |bytes| bytes.as_slice();
+    char: |letter| letter.encode_utf8(&mut [0; 4]);
+    bool: |flag| if *flag { "true" } else { "false" };
+}
+
+impl<T: Print + ?Sized> Print for &T {
+    #[inline(always)]
+    fn print(&self, line: &mut LineBuf<'_>) {
+        T::print(self, line);
+    }
+}
+
+/// `None` appends nothing.
+impl<T: Print> Print for Option<T> {
+    #[inline(always)]
+    fn print(&self, line: &mut LineBuf<'_>) {
+        self.iter().for_each(|value| value.print(line));
+    }
+}
+
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<$first: Print, $($rest: Print),*> Print for ($first, $($rest,)*) {
+            #[inline(always)]
+            #[allow(non_snake_case)]
+            fn print(&self, line: &mut LineBuf<'_>) {
+                let ($first, $($rest,)*) = self;
+                $first.print(line);
+                $($rest.print(line);)*
+            }
+        }
+        tuples!($($rest)*);
+    };
+}
+tuples!(A B C D E F G H I J K L M N O P);

@@ -1,0 +1,11 @@
+//! Quick ways to take a line apart and to put one together, with no allocation.
+
+mod fields;
+mod line;
+mod number;
+mod words;
+
+pub use fields::Fields;
+pub use line::{LineBuf, Print};
+pub use number::Number;
+pub use words::{Words, words};

@@ -1,0 +1,104 @@
+//! Splitting on white space, 64 bytes at a time.
+
+use std::iter::FusedIterator;
+use std::ops::Range;
+
+use wide::{u8x16, u64x2};
+
+const BLOCK: usize = 64;
+
+/// The words of `text`, as from [`str::split_ascii_whitespace`] but sooner.
+///
+/// ```
+/// assert!(mr_core::text::words(" two\twords\n").eq(["two", "words"]));
+/// ```
+#[inline(always)]
+pub fn words(text: &str) -> Words<'_> {
+    let spaces = spaces(text.as_bytes(), 0);
+    Words { text, base: 0, edges: spaces ^ (spaces << 1 | 1), after_space: spaces >> 63 }
+}
+
+/// The iterator that [`words`] returns.
+#[derive(Clone, Debug)]
+pub struct Words<'t> {
+    pub(super) text: &'t str,
+    /// Where the current block starts.
+    base: usize,
+    /// A bit for each byte of the block at which a word starts or ends, and is still to be given.
+    edges: u64,
+    /// 1 if the block ends in white space.
+    after_space: u64,
+}
+
+impl Words<'_> {
+    /// Where the next word starts, if there is one.
+    #[inline(always)]
+    pub(super) fn peek(&mut self) -> Option<usize> {
+        while self.edges == 0 {
+            if self.base + BLOCK >= self.text.len() {
+                return None;
+            }
+            self.base += BLOCK;
+            let spaces = spaces(self.text.as_bytes(), self.base);
+            self.edges = spaces ^ (spaces << 1 | self.after_space);
+            self.after_space = spaces >> 63;
+        }
+        Some(self.base + self.edges.trailing_zeros() as usize)
+    }
+
+    #[inline(always)]
+    pub(super) fn next_span(&mut self) -> Option<Range<usize>> {
+        let start = self.peek()?;
+        self.edges &= self.edges - 1;
+        let end = self.peek().unwrap_or(self.text.len());
+        self.edges &= self.edges.wrapping_sub(1);
+        Some(start..end)
+    }
+}
+
+impl<'t> Iterator for Words<'t> {
+    type Item = &'t str;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'t str> {
+        self.next_span().map(|span| &self.text[span])
+    }
+}
+
+impl FusedIterator for Words<'_> {}
+
+/// A bit for each of the 64 bytes from `base` that is white space, or past the end.
+///
+/// Loads that would pass the end overlap the ones before instead, so few branches hang on a length.
+#[inline(always)]
+fn spaces(text: &[u8], base: usize) -> u64 {
+    let start = base.min(text.len().saturating_sub(BLOCK));
+    let window = &text[start..text.len().min(start + BLOCK)];
+    let len = window.len();
+    let mut spaces = 0;
+    if len > 32 {
+        for at in [0, 16, 32, 48].map(|at| at.min(len - 16)) {
+            let lane = window[at..at + 16].try_into().expect("16 bytes");
+            spaces |= spaces_in(u8x16::from_array(lane)) << at;
+        }
+    } else if len >= 8 {
+        for pair in [[0, 8], [16, 24]].map(|pair| pair.map(|at| at.min(len - 8))) {
+            let halves = pair.map(|at| window[at..at + 8].try_into().expect("8 bytes"));
+            let found =
+                spaces_in(bytemuck::cast(u64x2::from_array(halves.map(u64::from_ne_bytes))));
+            spaces |= (found & 0xFF) << pair[0] | (found >> 8) << pair[1];
+        }
+    } else {
+        spaces = window
+            .iter()
+            .rev()
+            .fold(0, |bits, byte| bits << 1 | u64::from(byte.is_ascii_whitespace()));
+    }
+    spaces >> (base - start) | u64::MAX.unbounded_shl((text.len() - base).min(BLOCK) as u32)
+}
+
+#[inline(always)]
+fn spaces_in(lane: u8x16) -> u64 {
+    let is = |byte| lane.simd_eq(u8x16::splat(byte));
+    u64::from((is(b' ') | is(b'\t') | is(b'\n') | is(b'\x0C') | is(b'\r')).to_bitmask())
+}
