@@ -1,7 +1,7 @@
 //! The compression formats, and compressing one block.
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 /// How a file is compressed.
@@ -25,6 +25,18 @@ impl Compression {
             Some("zst" | "zstd") => Self::Zstd,
             _ => Self::None,
         }
+    }
+
+    /// What to add to an error about a file that starts as a compressed one does.
+    pub(super) fn advice_on(start: &[u8]) -> Option<String> {
+        let format = match start {
+            [0x1F, 0x8B, ..] => Self::Gzip,
+            [0x28, 0xB5, 0x2F, 0xFD, ..] => Self::Zstd,
+            _ => return None,
+        };
+        Some(format!(
+            "; it looks like {format}: name that with Input::compression (--input-compression)"
+        ))
     }
 
     pub(super) fn suffix(self) -> &'static str {
@@ -63,6 +75,28 @@ impl Compression {
             #[cfg(not(feature = "zstd"))]
             Self::Zstd => Err(zstd_is_off()),
         }
+    }
+
+    /// The contents of a block, which should be `length` bytes. No more memory than that is taken.
+    pub(super) fn decompress<'a>(
+        self,
+        block: &'a [u8],
+        length: usize,
+        scratch: &'a mut Vec<u8>,
+    ) -> io::Result<&'a [u8]> {
+        if self == Self::None {
+            return Ok(block);
+        }
+        scratch.clear();
+        scratch.reserve_exact(length + 1);
+        match self {
+            #[cfg(feature = "zstd")]
+            Self::Zstd => zstd::bulk::Decompressor::new()?.decompress_to_buffer(block, scratch)?,
+            _ => flate2::bufread::GzDecoder::new(block)
+                .take(length as u64 + 1)
+                .read_to_end(scratch)?,
+        };
+        Ok(scratch)
     }
 }
 

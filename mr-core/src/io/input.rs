@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::Compression;
+use super::{Compression, csv};
 
 /// The files that a source reads, and how.
 ///
@@ -23,6 +23,8 @@ pub struct Input {
     pub(crate) origins: Vec<Origin>,
     pub(crate) compression: Option<Compression>,
     pub(crate) encoding: Option<String>,
+    pub(crate) skip_rows: u64,
+    pub(crate) csv: csv::ReadOptions,
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +75,68 @@ impl Input {
     /// ```
     pub fn encoding(mut self, label: impl Into<String>) -> Self {
         self.encoding = Some(label.into());
+        self
+    }
+
+    /// Passes over the first lines of each file, such as a title. Record files ignore it.
+    ///
+    /// ```
+    /// let input = mr_core::Input::from("export.csv").skip_rows(2); // The header is on line 3.
+    /// ```
+    pub fn skip_rows(mut self, lines: u64) -> Self {
+        self.skip_rows = lines;
+        self
+    }
+
+    /// Names the delimiter of CSV.
+    ///
+    /// Without it, each file has the comma, semicolon, tab or bar that makes its header match.
+    ///
+    /// ```
+    /// let input = mr_core::Input::from("export.csv").delimiter(':');
+    /// ```
+    pub fn delimiter(mut self, delimiter: char) -> Self {
+        self.csv.delimiter = Some(delimiter);
+        self
+    }
+
+    /// Says that CSV has no header, and has its columns in the order of the fields.
+    ///
+    /// ```
+    /// let input = mr_core::Input::from("export.csv").no_header();
+    /// ```
+    pub fn no_header(mut self) -> Self {
+        self.csv.no_header = true;
+        self
+    }
+
+    /// Keeps the spaces and tabs around CSV values that are not quoted.
+    ///
+    /// ```
+    /// let input = mr_core::Input::from("export.csv").no_trim();
+    /// ```
+    pub fn no_trim(mut self) -> Self {
+        self.csv.no_trim = true;
+        self
+    }
+
+    /// Names the CSV values that an `Option` reads as `None`, beside the empty one.
+    ///
+    /// ```
+    /// let input = mr_core::Input::from("export.csv").missing(["NA", "-"]);
+    /// ```
+    pub fn missing(mut self, spellings: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.csv.missing = spellings.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Reads `1,5` in CSV as one and a half, and refuses `1.5`.
+    ///
+    /// ```
+    /// let input = mr_core::Input::from("export.csv").decimal_comma();
+    /// ```
+    pub fn decimal_comma(mut self) -> Self {
+        self.csv.decimal_comma = true;
         self
     }
 }

@@ -5,14 +5,21 @@
 #![allow(dead_code, unused_imports)]
 
 mod compression;
+mod csv;
 mod input;
+mod jsonl;
 mod output;
 mod read;
+mod records;
 mod scan;
+mod shown;
 mod write;
 
 pub use compression::Compression;
+pub(crate) use csv::CsvWriter;
 pub use input::Input;
+pub(crate) use jsonl::write_json_line;
 pub use output::Output;
 pub(crate) use read::{Chunk, Format, Piece, ReadLimits, Splitter};
+pub(crate) use records::write_record;
 pub(crate) use write::{Layout, PartWriter, Staged};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::Compression;
+use super::{Compression, csv};
 
 /// Where a job writes, and how.
 ///
@@ -22,6 +22,7 @@ pub struct Output {
     pub(crate) target: Target,
     pub(crate) overwrite: bool,
     pub(crate) compression: Option<Compression>,
+    pub(crate) csv: csv::WriteOptions,
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +34,7 @@ pub(crate) enum Target {
 
 impl Output {
     fn new(target: Target) -> Self {
-        Self { target, overwrite: false, compression: None }
+        Self { target, overwrite: false, compression: None, csv: csv::WriteOptions::default() }
     }
 
     /// A folder with a file for each part.
@@ -84,6 +85,49 @@ impl Output {
     /// ```
     pub fn compression(mut self, compression: Compression) -> Self {
         self.compression = Some(compression);
+        self
+    }
+
+    /// Sets the delimiter of CSV, which is otherwise a comma.
+    ///
+    /// ```
+    /// let output = mr_core::Output::file("totals.csv").delimiter(';');
+    /// ```
+    pub fn delimiter(mut self, delimiter: char) -> Self {
+        self.csv.delimiter = Some(delimiter);
+        self
+    }
+
+    /// Leaves out the header of CSV.
+    ///
+    /// ```
+    /// let output = mr_core::Output::file("totals.csv").no_header();
+    /// ```
+    pub fn no_header(mut self) -> Self {
+        self.csv.no_header = true;
+        self
+    }
+
+    /// Sets how CSV spells `None`, which is otherwise empty.
+    ///
+    /// ```
+    /// let output = mr_core::Output::file("totals.csv").missing("NA");
+    /// ```
+    pub fn missing(mut self, spelling: impl Into<String>) -> Self {
+        self.csv.missing = spelling.into();
+        self
+    }
+
+    /// Keeps a spreadsheet from running text in CSV as a formula.
+    ///
+    /// All text is quoted, and text that starts with `=`, `+`, `-`, `@`, a tab or a CR gets a `'`
+    /// in front. Other programs, mr included, read that `'` as part of the text.
+    ///
+    /// ```
+    /// let output = mr_core::Output::file("totals.csv").spreadsheet_safe();
+    /// ```
+    pub fn spreadsheet_safe(mut self) -> Self {
+        self.csv.spreadsheet_safe = true;
         self
     }
 }

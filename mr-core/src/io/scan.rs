@@ -3,23 +3,33 @@
 use wide::u8x16;
 
 const BLOCK: usize = 64;
+/// How many bytes are indexed at a time.
+const WINDOW: usize = 2048;
+
+/// Offsets into a window. Whole blocks are written at once, so there is room for one more.
+type Offsets = [u16; WINDOW + BLOCK];
 
 /// The positions of some bytes, in order.
 ///
-/// One comparison of 64 bytes serves several short lines, where `memchr` would start over for each.
+/// A window is indexed without branching on its contents, where `memchr` would start over, and
+/// mispredict, for each short line.
 pub(super) struct Positions<'a, const N: usize> {
     bytes: &'a [u8],
     needles: [u8; N],
-    /// Where the current block starts.
+    /// Boxed, so that the other fields can live in registers.
+    offsets: Box<Offsets>,
+    /// Where the current window starts, and the next.
     base: usize,
-    /// A bit for each match in the current block that is still to be given.
-    mask: u64,
+    indexed: usize,
+    given: usize,
+    found: usize,
 }
 
 impl<'a, const N: usize> Positions<'a, N> {
     #[inline]
     pub fn new(bytes: &'a [u8], needles: [u8; N]) -> Self {
-        Self { bytes, needles, base: 0, mask: matches(bytes, needles) }
+        let offsets = Box::new([0; _]);
+        Self { bytes, needles, offsets, base: 0, indexed: 0, given: 0, found: 0 }
     }
 }
 
@@ -28,35 +38,150 @@ impl<const N: usize> Iterator for Positions<'_, N> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<usize> {
-        while self.mask == 0 {
-            self.base += BLOCK;
-            self.mask = matches(self.bytes.get(self.base..)?, self.needles);
+        while self.given == self.found {
+            let rest = self.bytes.get(self.indexed..)?;
+            self.found = index(&rest[..rest.len().min(WINDOW)], self.needles, &mut self.offsets);
+            (self.given, self.base) = (0, self.indexed);
+            self.indexed += WINDOW;
         }
-        let position = self.base + self.mask.trailing_zeros() as usize;
-        self.mask &= self.mask - 1;
-        Some(position)
+        let offset = self.offsets[self.given % WINDOW];
+        self.given += 1;
+        Some(self.base + usize::from(offset))
     }
 }
 
-/// A bit for each of the first 64 bytes that is a needle.
+/// Lists where the needles are in `window`, and gives their number.
+#[inline(never)]
+fn index<const N: usize>(window: &[u8], needles: [u8; N], offsets: &mut Offsets) -> usize {
+    let (blocks, rest) = window.as_chunks();
+    let mut found = index_blocks(blocks, needles, offsets);
+    for (offset, byte) in (blocks.len() * BLOCK..).zip(rest) {
+        offsets[found] = offset as u16;
+        found += usize::from(needles.contains(byte));
+    }
+    found
+}
+
 #[inline(always)]
-fn matches<const N: usize>(bytes: &[u8], needles: [u8; N]) -> u64 {
-    let Some(block) = bytes.first_chunk::<BLOCK>() else { return short_matches(bytes, needles) };
-    let mut mask = 0;
-    for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
-        let lane = u8x16::from_array(*lane);
-        let mut found = u8x16::splat(0);
-        for needle in needles {
-            found |= lane.simd_eq(u8x16::splat(needle));
-        }
-        mask |= u64::from(found.to_bitmask()) << (16 * index);
+#[allow(unsafe_code)]
+fn index_blocks<const N: usize>(
+    blocks: &[[u8; BLOCK]],
+    needles: [u8; N],
+    out: &mut Offsets,
+) -> usize {
+    #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
+    if x86::has_avx512() {
+        // SAFETY: the processor has every feature that the function is compiled for.
+        return unsafe { x86::index_avx512(blocks, needles, out) };
+    } else if x86::has_avx2() {
+        // SAFETY: as above.
+        return unsafe { x86::index_avx2(blocks, needles, out) };
     }
-    mask
+    index_portable(blocks, needles, out)
 }
 
-#[cold]
-fn short_matches<const N: usize>(bytes: &[u8], needles: [u8; N]) -> u64 {
-    bytes.iter().rev().fold(0, |mask, byte| mask << 1 | u64::from(needles.contains(byte)))
+fn index_portable<const N: usize>(
+    blocks: &[[u8; BLOCK]],
+    needles: [u8; N],
+    out: &mut Offsets,
+) -> usize {
+    let needles = needles.map(u8x16::splat);
+    list_bits(blocks, out, |block| {
+        block.as_chunks().0.iter().rev().fold(0, |mask, lane| {
+            let lane = u8x16::from_array(*lane);
+            let found = needles.iter().fold(u8x16::splat(0), |found, &it| found | lane.simd_eq(it));
+            mask << 16 | u64::from(found.to_bitmask())
+        })
+    })
+}
+
+/// Lists the bits of each block's mask, four at a time whether or not there are as many.
+#[inline(always)]
+fn list_bits(
+    blocks: &[[u8; BLOCK]],
+    out: &mut Offsets,
+    mask: impl Fn(&[u8; BLOCK]) -> u64,
+) -> usize {
+    let mut found = 0;
+    for (base, block) in (0..).step_by(BLOCK).zip(blocks) {
+        let mut mask = mask(block);
+        let room = out[found..][..BLOCK].as_chunks_mut::<4>().0;
+        found += mask.count_ones() as usize;
+        for four in room {
+            for offset in four {
+                *offset = base + mask.trailing_zeros() as u16;
+                mask &= mask.wrapping_sub(1);
+            }
+            if mask == 0 {
+                break;
+            }
+        }
+    }
+    found
+}
+
+#[cfg(all(target_arch = "x86_64", not(mr_portable)))]
+mod x86 {
+    use std::arch::x86_64::*;
+    use std::array;
+
+    use wide::bytemuck::cast;
+
+    use super::{BLOCK, Offsets, list_bits};
+
+    pub fn has_avx2() -> bool {
+        is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("popcnt")
+    }
+
+    pub fn has_avx512() -> bool {
+        is_x86_feature_detected!("avx512vbmi2") && is_x86_feature_detected!("popcnt")
+    }
+
+    #[target_feature(enable = "avx2,bmi1,popcnt")]
+    pub fn index_avx2<const N: usize>(
+        blocks: &[[u8; BLOCK]],
+        needles: [u8; N],
+        out: &mut Offsets,
+    ) -> usize {
+        list_bits(blocks, out, |block| {
+            let mut mask = 0;
+            for lane in cast::<_, [__m256i; 2]>(*block).into_iter().rev() {
+                let mut found = _mm256_setzero_si256();
+                for needle in needles {
+                    let equal = _mm256_cmpeq_epi8(lane, _mm256_set1_epi8(needle as i8));
+                    found = _mm256_or_si256(found, equal);
+                }
+                mask = mask << 32 | u64::from(_mm256_movemask_epi8(found) as u32);
+            }
+            mask
+        })
+    }
+
+    /// One instruction packs the offsets of half a block.
+    #[target_feature(enable = "avx512vbmi2,popcnt")]
+    pub fn index_avx512<const N: usize>(
+        blocks: &[[u8; BLOCK]],
+        needles: [u8; N],
+        out: &mut Offsets,
+    ) -> usize {
+        let mut offsets: __m512i = cast(array::from_fn::<u16, 32, _>(|offset| offset as u16));
+        let mut found = 0;
+        for block in blocks {
+            let mut mask = 0;
+            for needle in needles {
+                mask |= _mm512_cmpeq_epi8_mask(cast(*block), _mm512_set1_epi8(needle as i8));
+            }
+            for half in [mask as u32, (mask >> 32) as u32] {
+                let packed: [u16; 32] = cast(_mm512_maskz_compress_epi16(half, offsets));
+                out[found..][..32].copy_from_slice(&packed);
+                found += half.count_ones() as usize;
+                offsets = _mm512_add_epi16(offsets, _mm512_set1_epi16(32));
+            }
+        }
+        found
+    }
 }
 
 /// The position after the line end (LF, CRLF or CR) that starts at `at`.
@@ -68,7 +193,40 @@ pub(super) fn past_line_end(bytes: &[u8], at: usize) -> usize {
 /// How many lines end in `bytes`, at an LF, a CRLF or a CR.
 pub(super) fn count_line_ends(bytes: &[u8]) -> u64 {
     let feeds = memchr::memchr_iter(b'\n', bytes).count();
-    let rest = &bytes[memchr::memchr(b'\r', bytes).unwrap_or(bytes.len())..];
+    let Some(first) = memchr::memchr(b'\r', bytes) else { return feeds as u64 };
+    let rest = &bytes[first..];
     let lone_returns = Positions::new(rest, [b'\r']).filter(|at| rest.get(at + 1) != Some(&b'\n'));
     (feeds + lone_returns.count()) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[allow(unsafe_code)]
+    fn every_instruction_set_finds_what_a_plain_loop_finds() {
+        for sparseness in [2, 3, 7, 40, 251] {
+            let byte = |at: u32| (at.wrapping_mul(0x9E37_79B9) >> 13) % sparseness;
+            let bytes: Vec<u8> = (0..5000).map(|at| byte(at) as u8).collect();
+            let plain = |length| (0..length).filter(|&at| bytes[at] < 2).collect::<Vec<_>>();
+            for length in [0, 1, 63, 64, 65, WINDOW - 1, WINDOW, WINDOW + 1, 5000] {
+                let found: Vec<_> = Positions::new(&bytes[..length], [0, 1]).collect();
+                assert_eq!(found, plain(length));
+            }
+
+            let blocks = bytes[..WINDOW].as_chunks().0;
+            let check = |index: &dyn Fn(&mut Offsets) -> usize| {
+                let mut out = [0; _];
+                let found = index(&mut out);
+                assert!(out[..found].iter().map(|&at| usize::from(at)).eq(plain(WINDOW)));
+            };
+            check(&|out| index_portable(blocks, [0, 1], out));
+            #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
+            if x86::has_avx2() {
+                // SAFETY: the processor has every feature that the function is compiled for.
+                check(&|out| unsafe { x86::index_avx2(blocks, [0, 1], out) });
+            }
+        }
+    }
 }

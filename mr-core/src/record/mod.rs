@@ -19,7 +19,7 @@ use std::borrow::Borrow;
 
 pub(crate) use collections::try_array;
 pub use reader::Reader;
-pub(crate) use reader::{corrupt, cut_short};
+pub(crate) use reader::{corrupt, cut_short, write_length};
 pub(crate) use scalars::{out_of_range, record_as};
 pub use schema::{Enclosing, Schema};
 pub(crate) use text::encode_bytes;

@@ -1,13 +1,16 @@
 //! Whole records of one file, and their places.
 
+use std::ops::Range;
 use std::path::Path;
 
 use encoding_rs::Encoding;
 use memchr::memrchr2;
 
-use super::ReadLimits;
+use super::stream::Settings;
+use super::{Format, ReadLimits};
 use crate::control::Control;
 use crate::io::scan::{Positions, count_line_ends, past_line_end};
+use crate::io::{Compression, csv};
 use crate::{Error, ErrorKind, Place, Result};
 
 /// Where in its file something starts.
@@ -35,9 +38,11 @@ pub(crate) struct Chunk<'a> {
     pub(in crate::io) bytes: &'a [u8],
     pub(in crate::io) start: Position,
     pub(in crate::io) path: &'a Path,
-    pub(in crate::io) encoding: &'static Encoding,
-    pub(in crate::io) limits: ReadLimits,
-    pub(in crate::io) control: &'a dyn Control,
+    pub(super) encoding: &'static Encoding,
+    pub(super) settings: &'a Settings,
+    pub(super) header: Option<&'a csv::Header>,
+    pub(super) limits: ReadLimits,
+    pub(super) control: &'a dyn Control,
 }
 
 impl<'a> Chunk<'a> {
@@ -54,7 +59,7 @@ impl<'a> Chunk<'a> {
                 continue; // The LF of a CRLF.
             }
             if let Err(error) = self.admit(end - start).and_then(|()| each(&text[start..end])) {
-                self.reject(error, lines, start)?;
+                self.reject(error, lines, start..end)?;
             }
             start = if end < bytes.len() { past_line_end(bytes, end) } else { end };
             lines += 1;
@@ -71,7 +76,7 @@ impl<'a> Chunk<'a> {
         while start < bytes.len() {
             let end = ends.next().unwrap_or(bytes.len());
             if let Err(error) = self.admit(end - start).and_then(|()| each(&bytes[start..end])) {
-                self.reject(error, lines, start)?;
+                self.reject(error, lines, start..end)?;
             }
             start = end + 1;
             lines += 1;
@@ -87,13 +92,17 @@ impl<'a> Chunk<'a> {
         };
         let start = memrchr2(b'\n', b'\r', &self.bytes[..fault]).map_or(0, |end| end + 1);
         let valid = &self.bytes[..start];
-        let message = format!(
-            "the text is not valid {}; name the file's encoding with Input::encoding (--encoding)",
-            self.encoding.name()
-        );
-        let error = Error::new(ErrorKind::BadRecord, message);
+        let error = invalid_text(self.encoding, self.bytes);
         let error = self.locate(error, count_line_ends(valid), start);
         (str::from_utf8(valid).unwrap_or_default(), Err(error))
+    }
+
+    /// How to read the rows, if they are CSV.
+    pub(in crate::io) fn table(
+        &self,
+    ) -> Option<(&'a csv::Shape, &'a csv::ReadOptions, &'a csv::Header)> {
+        let Format::Csv(shape) = &self.settings.format else { return None };
+        Some((shape, &self.settings.csv, self.header?))
     }
 
     /// Makes sure that the budget can hold a record of `length` bytes.
@@ -110,10 +119,15 @@ impl<'a> Chunk<'a> {
         self.control.claim_reserve()
     }
 
-    /// Deals with the failure of the record that starts `lines` lines and `bytes` bytes in.
+    /// Deals with the failure of the record that starts `lines` lines in.
     #[cold]
-    pub(in crate::io) fn reject(&self, error: Error, lines: u64, bytes: usize) -> Result<()> {
-        Err(self.locate(error, lines, bytes))
+    pub(in crate::io) fn reject(
+        &self,
+        error: Error,
+        lines: u64,
+        record: Range<usize>,
+    ) -> Result<()> {
+        Err(self.locate(error, lines, record.start))
     }
 
     #[cold]
@@ -123,4 +137,13 @@ impl<'a> Chunk<'a> {
             _ => error.at(self.start.after(lines, bytes).in_file(self.path)),
         }
     }
+}
+
+/// The error for `bytes` that are not text.
+#[cold]
+pub(super) fn invalid_text(encoding: &'static Encoding, bytes: &[u8]) -> Error {
+    let advice = Compression::advice_on(bytes);
+    let advice =
+        advice.as_deref().unwrap_or("; name the file's encoding with Input::encoding (--encoding)");
+    Error::new(ErrorKind::BadRecord, format!("the text is not valid {}{advice}", encoding.name()))
 }

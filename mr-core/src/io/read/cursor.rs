@@ -6,9 +6,10 @@ use std::ops::Range;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::chunk::Position;
+use super::grammar::{Grammar, Survey};
 use super::stream::{Source, Stream};
-use crate::Result;
 use crate::control::Control;
+use crate::{ErrorKind, Result};
 
 /// How far a file has been cut into records.
 pub(super) struct Cursor {
@@ -16,23 +17,13 @@ pub(super) struct Cursor {
     pub stream: Option<Box<dyn Stream>>,
     pub encoding: &'static Encoding,
     pub ended: bool,
+    pub grammar: Grammar,
     /// The record that has begun and not ended.
     tail: Vec<u8>,
     /// Where `tail` starts.
     position: Position,
     /// The last byte was a CR that ended a record, so an LF after it belongs to that record.
     after_return: bool,
-}
-
-/// What a piece can find out about its bytes before its turn.
-pub(super) struct Survey {
-    lines: u64,
-}
-
-impl Survey {
-    pub fn new(source: &Source, bytes: &[u8]) -> Self {
-        Self { lines: source.settings.format.count_lines(bytes) }
-    }
 }
 
 /// The records that end in one buffer.
@@ -44,15 +35,16 @@ pub(super) struct Records {
 }
 
 impl Cursor {
-    pub fn new() -> Self {
-        Self {
+    pub fn new(source: &Source) -> Result<Self> {
+        Ok(Self {
             stream: None,
             encoding: UTF_8,
             ended: false,
+            grammar: Grammar::new(&source.settings)?,
             tail: Vec::new(),
-            position: Position { line: Some(1), offset: 0 },
+            position: Position { line: source.settings.format.has_lines().then_some(1), offset: 0 },
             after_return: false,
-        }
+        })
     }
 
     /// Passes over bytes that are not data.
@@ -74,6 +66,12 @@ impl Cursor {
         let mut records =
             Records { joined: (Vec::new(), self.position), body: (0..0, self.position) };
         let result = self.cut(source, bytes, survey, control, &mut records);
+        let result =
+            result.and_then(|()| if self.ended { self.grammar.finish(source) } else { Ok(()) });
+        let result = result.map_err(|error| match error.kind() {
+            ErrorKind::Cancelled => error,
+            _ => error.at(self.position.in_file(source.path())),
+        });
         (records, result)
     }
 
@@ -86,43 +84,59 @@ impl Cursor {
         records: &mut Records,
     ) -> Result<()> {
         let format = &source.settings.format;
-        let mut start = usize::from(self.after_return && bytes.first() == Some(&b'\n'));
+        let after_return = mem::take(&mut self.after_return);
+        let mut start = usize::from(after_return && bytes.first() == Some(&b'\n'));
         self.skip(start);
 
-        if !self.tail.is_empty() {
+        while !self.tail.is_empty() || self.grammar.is_before_data() {
             let rest = &bytes[start..];
-            let Some(end) = format.first_end(rest).or(self.ended.then_some(rest.len())) else {
-                return self.hold(source, rest, control);
-            };
-            self.hold(source, &rest[..end], control)?;
-            start += end;
-            let joined = mem::take(&mut self.tail);
-            let after = self.position.after(format.count_lines(&joined), joined.len());
-            records.joined = (joined, mem::replace(&mut self.position, after));
+            let end = self.grammar.first_end(&self.tail, rest)?;
+            self.hold(source, &rest[..end.unwrap_or(rest.len())], control)?;
+            if (end.is_none() && !self.ended) || self.tail.is_empty() {
+                self.after_return =
+                    self.tail.is_empty() && format.is_text() && bytes.ends_with(b"\r");
+                return Ok(());
+            }
+            start += end.unwrap_or(rest.len());
+            let record = mem::take(&mut self.tail);
+            let is_data = self.grammar.pass(source, &record, self.position, self.encoding)?;
+            let after = self.position.after(format.count_lines(&record), record.len());
+            let before = mem::replace(&mut self.position, after);
+            if is_data {
+                records.joined = (record, before);
+            }
         }
 
-        let end = if self.ended { bytes.len() } else { start + format.last_end(&bytes[start..]) };
+        let (length, fault) = self.grammar.last_end(&bytes[start..], survey);
+        // The last line of a file needs no line end.
+        let end = if self.ended && format.has_lines() { bytes.len() } else { start + length };
         let outside = format.count_lines(&bytes[..start]) + format.count_lines(&bytes[end..]);
         records.body = (start..end, self.position);
         self.position = self.position.after(survey.lines - outside, end - start);
+        fault?;
         self.after_return = format.is_text() && end == bytes.len() && bytes.ends_with(b"\r");
-        self.hold(source, &bytes[end..], control)
+        // No record ends here, but the grammar has to know whether a quote is open.
+        self.grammar.first_end(&[], &bytes[end..])?;
+        self.hold(source, &bytes[end..], control)?;
+        if self.ended && !self.tail.is_empty() {
+            self.grammar.pass(source, &self.tail, self.position, self.encoding)?;
+        }
+        Ok(())
     }
 
     /// Adds to the unfinished record.
     fn hold(&mut self, source: &Source, bytes: &[u8], control: &dyn Control) -> Result<()> {
-        let limits = source.settings.limits;
-        // The exact limit, which leaves out the line end, is applied to whole records.
-        let most = limits.max_record.saturating_add(2);
+        let large = source.settings.limits.large_record;
+        let most = self.grammar.longest(&source.settings);
         let length = self.tail.len() + bytes.len();
         if length > most {
-            return Err(limits.exceeded_by("the record").at(self.position.in_file(source.path())));
+            return Err(self.grammar.too_long(&source.settings));
         }
-        if length > limits.large_record {
+        if length > large {
             control.claim_reserve()?;
         }
         if length > self.tail.capacity() {
-            let room = if length > limits.large_record { most } else { limits.large_record };
+            let room = if length > large { most } else { large };
             self.tail.reserve_exact((2 * length).min(room) - self.tail.len());
         }
         self.tail.extend_from_slice(bytes);

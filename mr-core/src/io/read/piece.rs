@@ -10,7 +10,8 @@ use std::time::Duration;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::chunk::Chunk;
-use super::cursor::{Cursor, Survey};
+use super::cursor::Cursor;
+use super::grammar::Survey;
 use super::stream::Source;
 use crate::control::Control;
 use crate::{Error, ErrorKind, Result};
@@ -98,7 +99,7 @@ impl Segment {
             let bytes = &buffer[filled.clone()];
             let (records, result) = cursor.advance(source, bytes, &survey, control);
             let result = result.and(failure);
-            let encoding = cursor.encoding;
+            let (encoding, header) = (cursor.encoding, cursor.grammar.csv_header());
             if cursor.ended {
                 cursor.stream = None;
                 source.ended.store(true, Relaxed);
@@ -116,8 +117,19 @@ impl Segment {
             let (joined, body) = (records.joined, records.body);
             for (bytes, start) in [(&joined.0[..], joined.1), (&bytes[body.0], body.1)] {
                 if !bytes.is_empty() {
-                    let (path, limits) = (source.path(), source.settings.limits);
-                    each(Chunk { bytes, start, path, encoding, limits, control })?;
+                    let (path, settings, header) =
+                        (source.path(), &*source.settings, header.as_deref());
+                    let limits = settings.limits;
+                    each(Chunk {
+                        bytes,
+                        start,
+                        path,
+                        encoding,
+                        settings,
+                        header,
+                        limits,
+                        control,
+                    })?;
                 }
             }
             result?;
@@ -137,7 +149,7 @@ fn begin(
     head: Option<&[u8]>,
     control: &dyn Control,
 ) -> Result<(Cursor, usize)> {
-    let mut cursor = Cursor::new();
+    let mut cursor = Cursor::new(source)?;
     let is_text = source.settings.format.is_text();
     match head.map(|head| Encoding::for_bom(head).filter(|_| is_text)) {
         Some(None) => Ok((cursor, 0)),

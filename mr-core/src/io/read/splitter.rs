@@ -9,7 +9,7 @@ use encoding_rs::{Encoding, UTF_8};
 
 use super::ReadLimits;
 use super::cursor::Cursor;
-use super::grammar::Format;
+use super::grammar::{Format, Grammar};
 use super::listing::{Listed, list};
 use super::piece::{Piece, Segment};
 use super::stream::{Settings, Source};
@@ -47,11 +47,18 @@ impl Splitter {
             Some(label) if format.is_text() => encoding_named(label)?,
             _ => UTF_8,
         };
-        let files = list(&input.origins)?;
         let limits =
             ReadLimits { large_record: limits.large_record.min(limits.max_record), ..limits };
-        let settings =
-            Settings { format: format.clone(), limits, compression: input.compression, encoding };
+        let settings = Settings {
+            format: format.clone(),
+            limits,
+            compression: input.compression,
+            encoding,
+            skip_rows: input.skip_rows,
+            csv: input.csv.clone(),
+        };
+        Grammar::new(&settings)?;
+        let files = list(&input.origins)?;
         Ok(Self {
             settings: Arc::new(settings),
             total: files.iter().map(|file| file.size).sum(),

@@ -14,8 +14,8 @@ use super::grammar::Format;
 use super::listing::Listed;
 use super::transcode::Transcoded;
 use crate::control::Control;
-use crate::io::Compression;
 use crate::io::input::Origin;
+use crate::io::{Compression, csv};
 use crate::{Error, ErrorKind, Place, Result};
 
 /// The size of the buffer before a decompressor or a transcoder.
@@ -27,6 +27,8 @@ pub(super) struct Settings {
     pub limits: ReadLimits,
     pub compression: Option<Compression>,
     pub encoding: &'static Encoding,
+    pub skip_rows: u64,
+    pub csv: csv::ReadOptions,
 }
 
 /// One file of an input.
@@ -68,7 +70,11 @@ impl Source {
     }
 
     pub fn compression(&self) -> Compression {
-        self.settings.compression.unwrap_or_else(|| Compression::of(self.path()))
+        self.settings.compression.unwrap_or_else(|| match self.settings.format {
+            // Its frames state their own.
+            Format::Records(_) => Compression::None,
+            _ => Compression::of(self.path()),
+        })
     }
 
     /// Whether pieces can read their own ranges of it, as far as is known before it is opened.

@@ -4,7 +4,9 @@ use std::io;
 use std::mem;
 use std::sync::{Arc, OnceLock};
 
-use crate::io::Compression;
+use crate::Record;
+use crate::io::{Compression, records};
+use crate::record::Schema;
 
 /// How the blocks of a part become a file.
 #[derive(Clone, Debug, Default)]
@@ -15,48 +17,80 @@ pub(crate) enum Layout {
     /// They follow a header, which is known once a record has been formatted. A part with no
     /// records has none.
     Headed(Arc<OnceLock<Vec<u8>>>),
+    /// They are the frames of a record file, each compressed by itself.
+    Records(Arc<Schema>),
+}
+
+impl Layout {
+    pub fn records<T: Record + ?Sized>() -> Self {
+        Self::Records(Arc::new(Schema::of::<T>()))
+    }
 }
 
 /// A layout with its compression.
 #[derive(Clone)]
-pub(super) struct Framing {
+pub(crate) struct Framing {
     pub layout: Layout,
     pub compression: Compression,
 }
 
+/// Takes the next bytes of a part.
+type Put<'a> = &'a mut dyn FnMut(&[u8]) -> io::Result<()>;
+
 impl Framing {
     pub fn suffix(&self) -> &'static str {
-        self.compression.suffix()
+        if let Layout::Records(_) = self.layout { "" } else { self.compression.suffix() }
     }
 
     /// Turns a block of whole records into its stored form.
     pub fn seal(&self, block: &mut Vec<u8>, scratch: &mut Vec<u8>) -> io::Result<()> {
-        if self.compression != Compression::None && !block.is_empty() {
-            scratch.clear();
-            self.compression.compress(block, scratch)?;
-            mem::swap(block, scratch);
+        scratch.clear();
+        match self.layout {
+            Layout::Records(_) => records::seal(block, self.compression, scratch)?,
+            _ if self.compression == Compression::None || block.is_empty() => return Ok(()),
+            _ => self.compression.compress(block, scratch)?,
         }
+        mem::swap(block, scratch);
         Ok(())
     }
 
-    /// What goes before a block that would start at `offset`.
-    pub fn before_block(&self, offset: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        if let (Layout::Headed(header), 0) = (&self.layout, offset)
-            && let Some(header) = header.get()
-        {
-            self.compression.compress(header, &mut bytes)?;
+    /// Appends sealed blocks to a part that has `length` bytes.
+    pub fn append(&self, length: u64, blocks: &[u8], put: Put<'_>) -> io::Result<()> {
+        if blocks.is_empty() {
+            return Ok(());
         }
-        Ok(bytes)
+        let length = if length == 0 { self.begin(put)? } else { length };
+        match self.layout {
+            Layout::Records(_) => records::place_frames(blocks, length, put),
+            _ => put(blocks),
+        }
     }
 
-    /// What ends a part of `length` bytes.
-    pub fn trailer(&self, length: u64) -> io::Result<Vec<u8>> {
+    /// Puts what goes before the first block, and gives its length.
+    fn begin(&self, put: Put<'_>) -> io::Result<u64> {
         let mut bytes = Vec::new();
-        if length == 0 {
-            // To a decompressor, an empty file is a truncated one.
-            self.compression.compress(&[], &mut bytes)?;
+        match &self.layout {
+            Layout::Lines => {}
+            Layout::Headed(header) => {
+                header
+                    .get()
+                    .map_or(Ok(()), |header| self.compression.compress(header, &mut bytes))?;
+            }
+            Layout::Records(schema) => records::opening(schema, &mut bytes)?,
         }
-        Ok(bytes)
+        put(&bytes).map(|()| bytes.len() as u64)
+    }
+
+    /// Ends a part that has `length` bytes.
+    pub fn end(&self, length: u64, put: Put<'_>) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        match (&self.layout, length) {
+            (Layout::Records(_), 0) => records::closing(self.begin(put)?, &mut bytes)?,
+            (Layout::Records(_), _) => records::closing(length, &mut bytes)?,
+            // To a decompressor, an empty file is a truncated one.
+            (_, 0) => self.compression.compress(&[], &mut bytes)?,
+            _ => {}
+        }
+        put(&bytes)
     }
 }

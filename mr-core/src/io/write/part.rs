@@ -39,17 +39,13 @@ impl PartWriter {
 
     /// Appends one or more whole sealed blocks.
     pub fn write(&mut self, block: &[u8]) -> Result<()> {
-        if block.is_empty() {
-            return Ok(());
-        }
-        let before = self.framing.before_block(self.length);
-        let result = before.and_then(|before| self.put(&before)).and_then(|()| self.put(block));
+        let result = self.framing.clone().append(self.length, block, &mut |bytes| self.put(bytes));
         result.map_err(|cause| Error::io("write", &self.name, cause))
     }
 
     /// Ends the part.
     pub fn finish(mut self) -> Result<()> {
-        let result = self.framing.trailer(self.length).and_then(|trailer| self.put(&trailer));
+        let result = self.framing.clone().end(self.length, &mut |bytes| self.put(bytes));
         let result = result.and_then(|()| match self.sink {
             Sink::Stdout => io::stdout().flush(),
             Sink::Direct(file) => sys::close(file),

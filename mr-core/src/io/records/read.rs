@@ -1,0 +1,137 @@
+//! Frames into records.
+
+use std::borrow::Borrow;
+use std::sync::Arc;
+
+use super::frame::{FULL, HEADER, Header, Kind, damaged, has_magic};
+use crate::io::{Chunk, Compression, ReadLimits};
+use crate::record::{Reader, Schema};
+use crate::{Error, ErrorKind, Record, Result};
+
+/// The widest length before a record.
+const LENGTH: usize = 5;
+
+/// Goes from header to header through one file, and checks that they make a whole.
+pub(crate) struct FrameEnds {
+    schema: Arc<Schema>,
+    limits: ReadLimits,
+    /// That of the next frame. It is zero again after an end frame, so files may be concatenated.
+    offset: u64,
+    has_begun: bool,
+}
+
+impl FrameEnds {
+    pub fn new(schema: &Arc<Schema>, limits: ReadLimits) -> Self {
+        Self { schema: Arc::clone(schema), limits, offset: 0, has_begun: false }
+    }
+
+    /// The longest frame that is read.
+    pub fn longest(&self) -> usize {
+        self.limits.max_record.max(FULL).saturating_add(LENGTH + HEADER)
+    }
+
+    /// Where in `bytes` the frame ends that has begun with `tail`.
+    pub fn first_end(&self, tail: &[u8], bytes: &[u8]) -> Result<Option<usize>> {
+        let mut start = [0; HEADER];
+        let known =
+            start.iter_mut().zip(tail.iter().chain(bytes)).map(|(to, from)| *to = *from).count();
+        if self.offset == 0 && !has_magic(&start[..known]) {
+            return Err(self.no_magic(&start));
+        }
+        if known < HEADER {
+            return Ok(None);
+        }
+        let header = Header::parse(&start)?;
+        if header.offset != self.offset || (header.kind == Kind::Schema) != (self.offset == 0) {
+            return Err(damaged("a frame is missing or out of place"));
+        }
+        if header.stored.max(header.plain) as usize > self.longest() - HEADER {
+            return Err(self.limits.exceeded_by("the record"));
+        }
+        Ok(Some(header.len() - tail.len()).filter(|&end| end <= bytes.len()))
+    }
+
+    /// Takes a whole frame that `first_end` has found.
+    ///
+    /// The schema is checked here, in turn, so that no later piece decodes the wrong type.
+    pub fn pass(&mut self, frame: &[u8]) -> Result<()> {
+        let header = whole(frame)?;
+        if header.kind == Kind::Schema {
+            self.schema.check_reads(&Schema::from_bytes(header.body(frame, &mut Vec::new())?)?)?;
+        }
+        self.offset = if header.kind == Kind::End { 0 } else { self.offset + frame.len() as u64 };
+        self.has_begun = true;
+        Ok(())
+    }
+
+    /// Judges the end of the file.
+    pub fn finish(&self) -> Result<()> {
+        if self.has_begun && self.offset == 0 { Ok(()) } else { Err(cut_short()) }
+    }
+
+    #[cold]
+    fn no_magic(&self, start: &[u8]) -> Error {
+        if self.has_begun {
+            return damaged("other data follows its end");
+        }
+        let advice = Compression::advice_on(start).unwrap_or_default();
+        let message = format!("this is not a record file, or its start is damaged{advice}");
+        Error::new(ErrorKind::Corrupt, message)
+    }
+}
+
+/// The header of the frame that starts `bytes`, if all of the frame is there.
+fn whole(bytes: &[u8]) -> Result<Header> {
+    let header = Header::parse(bytes.first_chunk().ok_or_else(cut_short)?)?;
+    if header.len() <= bytes.len() { Ok(header) } else { Err(cut_short()) }
+}
+
+#[cold]
+fn cut_short() -> Error {
+    Error::new(ErrorKind::Corrupt, "the record file is cut short")
+}
+
+impl Chunk<'_> {
+    /// Gives each record, and adds the place of its frame to an error.
+    #[inline]
+    pub fn for_each_record<T: Record + ?Sized>(
+        &self,
+        mut each: impl FnMut(&T) -> Result<()>,
+    ) -> Result<()> {
+        let (mut at, mut scratch, mut slot) = (0, Vec::new(), None);
+        while at < self.bytes.len() {
+            let locate = |error| self.locate(error, 0, at);
+            let (length, body) = self.frame(at, &mut scratch).map_err(locate)?;
+            let mut records = Reader::new(body);
+            while !records.is_empty() {
+                let bytes = records.counted_bytes().map_err(locate)?;
+                self.admit(bytes.len()).map_err(locate)?;
+                let mut input = Reader::new(bytes);
+                let record = match &mut slot {
+                    Some(record) => T::decode_into(&mut input, record).map(|()| record),
+                    None => T::decode(&mut input).map(|record| slot.insert(record)),
+                };
+                let record: &T::Owned = record.map_err(locate)?;
+                if !input.is_empty() {
+                    return Err(locate(damaged("bytes are left over after a record")));
+                }
+                if let Err(error) = each(record.borrow()) {
+                    self.reject(error, 0, at..at)?;
+                }
+            }
+            at += length;
+        }
+        Ok(())
+    }
+
+    /// The length of the frame at `at`, and its records.
+    fn frame<'s>(&'s self, at: usize, scratch: &'s mut Vec<u8>) -> Result<(usize, &'s [u8])> {
+        let frame = &self.bytes[at..];
+        let header = whole(frame)?;
+        if header.plain as usize > FULL {
+            self.admit(header.plain as usize - LENGTH)?;
+        }
+        let body = header.body(frame, scratch)?;
+        Ok((header.len(), if header.kind == Kind::Records { body } else { &[] }))
+    }
+}
