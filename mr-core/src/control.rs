@@ -1,6 +1,6 @@
 //! What long-running code asks of whoever runs it.
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// One task's link to its job.
 ///
@@ -15,4 +15,14 @@ pub(crate) trait Control {
     /// The budget keeps one reserve, for records too large for a worker's share. It belongs to the
     /// oldest task, which frees whatever it took before it ends.
     fn claim_reserve(&self) -> Result<()>;
+
+    /// Whether the job may skip any bad rows.
+    fn may_skip(&self) -> bool {
+        false
+    }
+
+    /// Goes on without a bad row, or fails if the job may not. `row` is its text, if it has one.
+    fn skip(&self, error: Error, _row: Option<&[u8]>) -> Result<()> {
+        Err(error)
+    }
 }

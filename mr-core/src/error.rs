@@ -23,6 +23,8 @@ struct Details {
     place: Option<Place>,
     stage: Option<String>,
     cause: Option<BoxError>,
+    /// Whether the job can go on without the row that caused it.
+    skippable: bool,
 }
 
 /// The class of an [`Error`].
@@ -64,7 +66,14 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Details { kind, message, place: None, stage: None, cause: None }))
+        Self(Box::new(Details {
+            kind,
+            message,
+            place: None,
+            stage: None,
+            cause: None,
+            skippable: false,
+        }))
     }
 
     /// The class of failure.
@@ -115,6 +124,28 @@ impl Error {
     #[cold]
     pub(crate) fn no_thread(cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Io, format!("cannot start a thread: {cause}"))
+    }
+
+    /// A row of a file that cannot be read, and has no bearing on the others.
+    #[cold]
+    pub(crate) fn bad_row(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::BadRecord, message).skippable()
+    }
+
+    pub(crate) fn skippable(mut self) -> Self {
+        self.0.skippable = true;
+        self
+    }
+
+    pub(crate) fn is_skippable(&self) -> bool {
+        self.0.skippable
+    }
+
+    /// Adds to the message.
+    #[cold]
+    pub(crate) fn with_note(mut self, note: &str) -> Self {
+        self.0.message += &format!("; {note}");
+        self
     }
 
     /// Sets the place, unless one is known already.

@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use mr_core::partition::MAX_PARTS;
 use mr_core::{Input, Job, Local, Output};
 
+use crate::file_flags::{CsvFlags, FileFlags};
 use crate::jobs;
 
 /// Example jobs for mr, the embeddable MapReduce.
@@ -35,6 +36,13 @@ enum Choice {
     WordCount(Inputs),
     /// Sort lines of any bytes, as `LC_ALL=C sort` does
     LineSort(Inputs),
+    /// Count each user's clicks and sessions, in CSV with the columns `user`, `time` and `page`
+    Sessions {
+        #[command(flatten)]
+        inputs: Inputs,
+        #[command(flatten)]
+        csv: CsvFlags,
+    },
 }
 
 #[derive(Args)]
@@ -77,19 +85,25 @@ pub struct Options {
     /// Print what each stage did, and the size of each part, to standard error
     #[arg(long, global = true)]
     pub report: bool,
+    #[command(flatten)]
+    files: FileFlags,
 }
 
 impl Cli {
     pub fn job(&self) -> Job<'static> {
         let parts = self.options.partitions.map_or(1, |parts| parts as usize);
         let output = self.options.output();
+        let input = |inputs: &Inputs| self.options.files.input(inputs.input());
         match &self.job {
-            Choice::SalarySort(inputs) => jobs::salary_sort::job(inputs.input(), parts, output),
+            Choice::SalarySort(inputs) => jobs::salary_sort::job(input(inputs), parts, output),
             Choice::WordSort { inputs, bounds } => {
-                jobs::word_sort::job(inputs.input(), parts, bounds, output)
+                jobs::word_sort::job(input(inputs), parts, bounds, output)
             }
-            Choice::WordCount(inputs) => jobs::word_count::job(inputs.input(), parts, output),
-            Choice::LineSort(inputs) => jobs::line_sort::job(inputs.input(), parts, output),
+            Choice::WordCount(inputs) => jobs::word_count::job(input(inputs), parts, output),
+            Choice::LineSort(inputs) => jobs::line_sort::job(input(inputs), parts, output),
+            Choice::Sessions { inputs, csv } => {
+                jobs::sessions::job(csv.input(input(inputs)), parts, csv.output(output))
+            }
         }
     }
 }
@@ -106,6 +120,7 @@ impl Inputs {
 impl Options {
     fn output(&self) -> Output {
         let output = self.output.as_ref().map_or_else(Output::stdout, Output::folder);
+        let output = self.files.output(output);
         if self.overwrite { output.overwrite() } else { output }
     }
 
@@ -123,7 +138,7 @@ impl Options {
         if let Some(folder) = &self.spill_dir {
             local = local.spill_dir(folder);
         }
-        local
+        self.files.local(local, self.overwrite)
     }
 }
 

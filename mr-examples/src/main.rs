@@ -1,6 +1,7 @@
 //! The example jobs of mr, as a command line.
 
 mod cli;
+mod file_flags;
 mod jobs;
 mod show;
 
@@ -48,6 +49,9 @@ fn run(cli: &Cli) -> Result<(), Error> {
     }
     if options.report || is_watched {
         let _ = show::summary(&report, &mut io::stderr());
+    }
+    if report.skipped_rows > 0 {
+        let _ = writeln!(io::stderr(), "bad rows skipped: {}", report.skipped_rows);
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod aggregate;
 mod combine;
 mod emitter;
+mod formats;
 mod group;
 mod inbox;
 mod join;

@@ -59,6 +59,7 @@ impl<'a, T: ?Sized> Dataset<'a, T> {
             || (),
             move |_, (), feed, next, context| {
                 let Feed::Chunk(chunk) = feed else { unreachable!("{WRONG_FEED}") };
+                context.has_places = true;
                 decode(chunk, next, context)
             },
         )
@@ -146,7 +147,8 @@ pub(super) fn pass_on<T: ?Sized>(
     context: &mut Context<'_>,
 ) -> Result<()> {
     context.next_record()?;
-    next(record, context)
+    next(record, context)?;
+    context.end_of_record()
 }
 
 struct Files(Input, Format);

@@ -273,8 +273,9 @@ impl<'a, T: ?Sized> Dataset<'a, T> {
         init: impl Fn() -> S + Send + Sync + 'a,
         map: impl Fn(&mut S, &T) -> Result<U, BoxError> + Send + Sync + 'a,
     ) -> Dataset<'a, U> {
-        self.step(step, init, move |state, record, next, context| {
-            next(&map(state, record).map_err(|cause| step.refused(cause))?, context)
+        self.step(step, init, move |state, record, next, context| match map(state, record) {
+            Ok(mapped) => next(&mapped, context),
+            Err(cause) => context.refuse(step.refused(cause)),
         })
     }
 

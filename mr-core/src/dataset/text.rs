@@ -57,8 +57,9 @@ impl<'a> Dataset<'a, str> {
             if fields.is_empty() {
                 return Ok(());
             }
-            let filled = fill(&mut fields, record).and_then(|()| fields.end());
-            filled.map_err(|cause| step.refused(cause))?;
+            if let Err(cause) = fill(&mut fields, record).and_then(|()| fields.end()) {
+                return context.refuse(step.refused(cause));
+            }
             next(record, context)?;
             if context.is_large(line.len()) {
                 *record = U::default();

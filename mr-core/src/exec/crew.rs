@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::skipped::Ledger;
 use crate::control::Control;
 use crate::shuffle::lock;
 use crate::stop::Stop;
@@ -26,6 +27,7 @@ pub(crate) struct Crew {
     /// Each worker's task.
     running: Mutex<Vec<u64>>,
     task_ended: Condvar,
+    pub skipped: Mutex<Ledger>,
 }
 
 impl Crew {
@@ -35,8 +37,15 @@ impl Crew {
             .thread_name(|index| format!("mr-worker-{index}"))
             .build()
             .map_err(Error::no_thread)?;
-        let (started, task_ended) = Default::default();
-        Ok(Self { pool, stop, started, running: Mutex::new(vec![IDLE; workers]), task_ended })
+        let (started, task_ended, skipped) = Default::default();
+        Ok(Self {
+            pool,
+            stop,
+            started,
+            running: Mutex::new(vec![IDLE; workers]),
+            task_ended,
+            skipped,
+        })
     }
 
     /// Calls `work` once on every worker, with an iterator that draws from `tasks`.
@@ -63,6 +72,10 @@ impl Crew {
             Some((error.kind() == ErrorKind::Cancelled, worker.task(), error))
         });
         let first = failures.into_iter().flatten().min_by_key(|failure| (failure.0, failure.1));
+        if first.as_ref().is_none_or(|(is_cancelled, ..)| !is_cancelled) {
+            // One bad row too many may come before the failure.
+            lock(&self.skipped).settle(first.as_ref().map_or(IDLE, |(_, task, _)| *task))?;
+        }
         first.map_or_else(|| self.stop.check(), |(.., error)| Err(error))
     }
 
@@ -128,6 +141,22 @@ impl Control for Worker<'_> {
             let has_elder = |running: &Vec<u64>| running.iter().any(|&task| task < self.task());
             drop(self.wait_while(lock(&self.crew.running), &self.crew.task_ended, has_elder)?);
             self.has_reserve.set(true);
+        }
+        Ok(())
+    }
+
+    fn may_skip(&self) -> bool {
+        lock(&self.crew.skipped).is_open()
+    }
+
+    fn skip(&self, error: Error, row: Option<&[u8]>) -> Result<()> {
+        if !self.may_skip() {
+            return Err(error);
+        }
+        let is_due = lock(&self.crew.skipped).add(self.task(), error, row)?;
+        if is_due {
+            self.claim_reserve()?;
+            lock(&self.crew.skipped).settle(self.task())?;
         }
         Ok(())
     }

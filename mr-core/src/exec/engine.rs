@@ -57,7 +57,8 @@ impl<'e> Engine<'e> {
             *total = total.saturating_add(count);
         }
         self.crew.stop.check()?;
-        Ok(Report { parts, spilled_bytes: self.store.spilled(), ..report })
+        let skipped_rows = std::mem::take(&mut *lock(&self.crew.skipped)).finish()?;
+        Ok(Report { parts, skipped_rows, spilled_bytes: self.store.spilled(), ..report })
     }
 
     /// Finds a missing file before any stage has run.

@@ -11,10 +11,11 @@ use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate,
 use super::engine::Engine;
 use super::outlet::Persister;
 use super::progress::{Callback, Meter};
+use super::skipped::Ledger;
 use super::{Executor, Progress, Report, Target, Work};
 use crate::io::Staged;
 use crate::shuffle::{Budget, Settings, Store, lock};
-use crate::{CancelToken, Result};
+use crate::{CancelToken, Output, Result};
 
 /// Runs jobs on this machine's cores, each within a memory budget.
 ///
@@ -36,6 +37,8 @@ pub struct Local {
     spill_dir: Option<PathBuf>,
     max_record: Option<usize>,
     compress_spills: bool,
+    skip_bad_rows: u64,
+    bad_rows: Option<Output>,
     token: CancelToken,
     on_progress: Option<Arc<Callback>>,
     shrunk: Option<(usize, usize)>,
@@ -101,6 +104,43 @@ impl Local {
         self
     }
 
+    /// Lets a job skip up to `limit` bad rows, where the first would stop it.
+    ///
+    /// A bad row is one of CSV or JSON Lines that does not fit its type, or a record that `parse`,
+    /// `parse_fields` or `try_map` refuses. [`Report::skipped_rows`] counts them.
+    ///
+    /// ```
+    /// use mr_core::{Dataset, Local};
+    ///
+    /// let numbers = Dataset::from_slice(&["1", "two", "3"]).parse::<u8>();
+    /// assert_eq!(numbers.collect_on(&Local::new().skip_bad_rows(10))?, [1, 3]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    pub fn skip_bad_rows(mut self, limit: u64) -> Self {
+        self.skip_bad_rows = limit;
+        self
+    }
+
+    /// Writes the rows that a job skips as JSON Lines, in input order.
+    ///
+    /// Each has a `file`, `line`, `reason`, `stage` and `row`, which are null where they do not
+    /// apply. They are committed just before the job's own output.
+    ///
+    /// ```
+    /// use mr_core::{Dataset, Local, Output};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("bad.jsonl");
+    /// let local = Local::new().skip_bad_rows(10).write_bad_rows(Output::file(&path));
+    /// Dataset::from_slice(&["1", "two"]).parse::<u8>().collect_on(&local)?;
+    /// assert!(std::fs::read_to_string(&path)?.contains("invalid digit"));
+    /// # Ok::<(), mr_core::BoxError>(())
+    /// ```
+    pub fn write_bad_rows(mut self, output: impl Into<Output>) -> Self {
+        self.bad_rows = Some(output.into());
+        self
+    }
+
     /// Stops jobs once `token` is cancelled.
     ///
     /// ```
@@ -157,6 +197,7 @@ impl Executor for Local {
         }
         let meter = Meter::new(self.on_progress.as_deref(), flow.all_stages().len());
         let engine = Engine::new(budget.clone(), &spill_dir, stop, meter)?;
+        *lock(&engine.crew.skipped) = Ledger::new(self.skip_bad_rows, self.bad_rows.as_ref())?;
         let report = match target {
             Target::Files { output, layout } => {
                 let staged = Staged::create(output, &layout, flow.parts())?;
@@ -189,6 +230,8 @@ impl fmt::Debug for Local {
             .field("spill_dir", &self.spill_dir)
             .field("max_record", &self.max_record)
             .field("compress_spills", &self.compress_spills)
+            .field("skip_bad_rows", &self.skip_bad_rows)
+            .field("bad_rows", &self.bad_rows)
             .finish_non_exhaustive()
     }
 }

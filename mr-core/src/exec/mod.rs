@@ -13,6 +13,7 @@ mod outlet;
 mod pass;
 mod progress;
 mod report;
+mod skipped;
 mod sources;
 
 use std::sync::mpsc::SyncSender;

@@ -26,6 +26,8 @@ pub struct Report {
     pub stages: Vec<StageReport>,
     /// The parts of the output.
     pub parts: Vec<PartReport>,
+    /// The bad rows that [`Local::skip_bad_rows`](crate::Local::skip_bad_rows) let it skip.
+    pub skipped_rows: u64,
     /// The bytes written to spill files.
     pub spilled_bytes: u64,
     /// The most times that a row was merged into a longer run before its last sort.

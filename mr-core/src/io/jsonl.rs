@@ -47,7 +47,7 @@ fn explain<T: DeserializeOwned>(line: &str, cause: &serde_json::Error) -> Error 
     if matches!(line.trim(), "{" | "[") || line.trim_start().starts_with("[{") {
         message += "; JSON Lines has one whole record on each line, and no array around them";
     }
-    Error::new(ErrorKind::BadRecord, message)
+    Error::bad_row(message)
 }
 
 /// Appends a record, with its line end.

@@ -2,7 +2,6 @@
 //!
 //! Nothing here starts a thread. Work comes in values ([`Piece`], [`PartWriter`]) that the
 //! executor moves to its own.
-#![allow(dead_code, unused_imports)]
 
 mod compression;
 mod csv;

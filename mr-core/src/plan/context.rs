@@ -32,6 +32,9 @@ pub(crate) struct Funnel<D: ?Sized> {
     stop: Stop,
     /// The drain's failure, which has nothing to do with the record that happened to cause it.
     failure: Option<Error>,
+    /// Whether the source can say where its records are, and so takes `refusal` after each.
+    pub has_places: bool,
+    refusal: Option<Error>,
     pub tally: Tally,
     pub drain: D,
 }
@@ -69,6 +72,8 @@ impl<D: Drain> Funnel<D> {
             max_record: budget.max_record,
             stop: stop.clone(),
             failure: None,
+            has_places: false,
+            refusal: None,
             tally: Tally::default(),
             drain,
         }
@@ -95,6 +100,25 @@ impl<D: Drain + ?Sized> Funnel<D> {
     #[inline(always)]
     pub fn check(&self) -> Result<()> {
         if self.stop.is_raised() { self.drain.control().check() } else { Ok(()) }
+    }
+
+    /// Drops a record that a step refused, or fails if the job may not skip it.
+    ///
+    /// The steps before go on, so whatever else they make of the source's record is kept.
+    #[cold]
+    pub fn refuse(&mut self, error: Error) -> Result<()> {
+        let control = self.drain.control();
+        if !self.has_places || !control.may_skip() {
+            return control.skip(error, None);
+        }
+        self.refusal.get_or_insert(error.skippable());
+        Ok(())
+    }
+
+    /// The first refusal of anything made from the source's record, for the source to skip.
+    #[inline(always)]
+    pub fn end_of_record(&mut self) -> Result<()> {
+        if self.refusal.is_none() { Ok(()) } else { self.refusal.take().map_or(Ok(()), Err) }
     }
 
     /// The bytes produced so far, drained or not.

@@ -2,5 +2,6 @@
 
 pub mod line_sort;
 pub mod salary_sort;
+pub mod sessions;
 pub mod word_count;
 pub mod word_sort;

@@ -135,7 +135,7 @@ impl Table<'_> {
         if header.line.is_some() && (width == 1 || header.columns.contains(&ABSENT)) {
             message += "; if a title was taken for the header, see Input::skip_rows (--skip-rows)";
         }
-        Err(Error::new(ErrorKind::BadRecord, message))
+        Err(Error::bad_row(message))
     }
 
     /// The error for a quote that spoils one line. One that may have swallowed other rows is
@@ -159,7 +159,7 @@ impl Table<'_> {
         };
         let error = Error::new(ErrorKind::BadRecord, message);
         if quote.close.is_some() && !text[row.start..].contains(['\n', '\r']) {
-            return Ok(error);
+            return Ok(error.skippable());
         }
         let line = row.line + count_line_ends(&text.as_bytes()[row.start..quote.open]);
         Err(chunk.locate(error, line, quote.open))
@@ -177,7 +177,7 @@ impl Table<'_> {
                     fields[index][0]
                 }
                 (Cause::Custom(message), _) => {
-                    return Err(Error::new(ErrorKind::BadRecord, message));
+                    return Err(Error::bad_row(message));
                 }
                 _ => {
                     return Err(Error::new(
@@ -217,7 +217,7 @@ impl Table<'_> {
         } else if header.names.is_empty() && chunk.start.line == Some(1) {
             message += "; if line 1 is a header, pass over it with Input::skip_rows(1)";
         }
-        Err(Error::new(ErrorKind::BadRecord, message))
+        Err(Error::bad_row(message))
     }
 }
 

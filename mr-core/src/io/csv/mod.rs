@@ -47,8 +47,21 @@ pub(crate) struct WriteOptions {
     pub missing: String,
 }
 
+impl WriteOptions {
+    /// Refuses options under which the output could not be read back.
+    pub fn check(&self) -> Result<()> {
+        let (delimiter, missing) = (self.delimiter.unwrap_or(','), &self.missing);
+        delimiter_byte(delimiter)?;
+        if missing.contains([delimiter, '"', '\n', '\r']) || missing.trim() != missing {
+            let message = format!("{missing:?} cannot spell a missing value: it would need quotes");
+            return Err(Error::new(ErrorKind::Setup, message));
+        }
+        Ok(())
+    }
+}
+
 /// The byte of a delimiter that the user named.
-pub(super) fn delimiter_byte(delimiter: char) -> Result<u8> {
+fn delimiter_byte(delimiter: char) -> Result<u8> {
     if delimiter.is_ascii() && !delimiter.is_alphanumeric() && !"\"\r\n.+-".contains(delimiter) {
         return Ok(delimiter as u8);
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 use serde::ser::{self, Impossible, Serializer};
 
-use super::{delimiter_byte, is_blank};
+use super::{WriteOptions, is_blank};
 use crate::io::shown::{Listing, Shown};
 use crate::io::{Layout, Output};
 use crate::{Error, ErrorKind, Result};
@@ -31,21 +31,14 @@ pub(crate) struct CsvWriter {
 }
 
 impl CsvWriter {
-    pub fn new(output: &Output) -> Result<Self> {
-        let options = &output.csv;
-        let delimiter = delimiter_byte(options.delimiter.unwrap_or(','))?;
-        let mut special = [false; 256];
-        for byte in [delimiter, b'"', b'\n', b'\r'] {
-            special[usize::from(byte)] = true;
-        }
-        let missing = options.missing.clone();
-        if missing.bytes().any(|byte| special[usize::from(byte)]) || missing.trim() != missing {
-            let message = format!("{missing:?} cannot spell a missing value: it would need quotes");
-            return Err(Error::new(ErrorKind::Setup, message));
-        }
-        let header = (!options.no_header).then(Arc::default);
-        let spreadsheet_safe = options.spreadsheet_safe;
-        Ok(Self { delimiter, missing, spreadsheet_safe, special, columns: OnceLock::new(), header })
+    /// The output checks its options when it is created, before any record comes here.
+    pub fn new(output: &Output) -> Self {
+        let WriteOptions { delimiter, no_header, spreadsheet_safe, missing } = output.csv.clone();
+        let delimiter = delimiter.unwrap_or(',') as u8;
+        let special =
+            std::array::from_fn(|byte| [delimiter, b'"', b'\n', b'\r'].contains(&(byte as u8)));
+        let header = (!no_header).then(Arc::default);
+        Self { delimiter, missing, spreadsheet_safe, special, columns: OnceLock::new(), header }
     }
 
     pub fn layout(&self) -> Layout {

@@ -127,7 +127,9 @@ impl<'a> Chunk<'a> {
         lines: u64,
         record: Range<usize>,
     ) -> Result<()> {
-        Err(self.locate(error, lines, record.start))
+        let error = self.locate(error, lines, record.start);
+        let row = self.settings.format.has_lines().then(|| &self.bytes[record]);
+        if error.is_skippable() { self.control.skip(error, row) } else { Err(error) }
     }
 
     #[cold]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::frame::{FULL, HEADER, Header, Kind, damaged, has_magic};
 use crate::io::{Chunk, Compression, ReadLimits};
-use crate::record::{Reader, Schema};
+use crate::record::{Reader, Schema, refill};
 use crate::{Error, ErrorKind, Record, Result};
 
 /// The widest length before a record.
@@ -107,10 +107,7 @@ impl Chunk<'_> {
                 let bytes = records.counted_bytes().map_err(locate)?;
                 self.admit(bytes.len()).map_err(locate)?;
                 let mut input = Reader::new(bytes);
-                let record = match &mut slot {
-                    Some(record) => T::decode_into(&mut input, record).map(|()| record),
-                    None => T::decode(&mut input).map(|record| slot.insert(record)),
-                };
+                let record = refill(&mut slot, &mut input, T::decode, T::decode_into);
                 let record: &T::Owned = record.map_err(locate)?;
                 if !input.is_empty() {
                     return Err(locate(damaged("bytes are left over after a record")));

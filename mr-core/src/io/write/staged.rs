@@ -37,6 +37,7 @@ impl Staged {
         let name = output.target.name();
         let failed = |cause| Error::io("create", name, cause);
         compression.available().map_err(failed)?;
+        output.csv.check()?;
         if matches!(output.target, Target::Stdout) || is_direct(name) {
             return Ok(staged);
         }

@@ -1,0 +1,115 @@
+//! The flags that say how files are read and written.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use mr_core::{Compression, Input, Local, Output};
+
+#[derive(Args)]
+#[command(next_help_heading = "Files")]
+pub struct FileFlags {
+    /// The encoding of text that is not UTF-8, such as windows-1252
+    #[arg(long, value_name = "NAME", global = true)]
+    encoding: Option<String>,
+    /// How the input is compressed [default: by each file's extension]
+    #[arg(long, value_name = "FORMAT", global = true)]
+    input_compression: Option<Codec>,
+    /// Compress the output
+    #[arg(long, value_name = "FORMAT", global = true)]
+    compress: Option<Codec>,
+    /// Pass over the first N lines of each file
+    #[arg(long, value_name = "N", default_value_t = 0, global = true)]
+    skip_rows: u64,
+    /// Skip up to N rows that cannot be read
+    #[arg(long, value_name = "N", global = true)]
+    skip_bad_rows: Option<u64>,
+    /// Write the skipped rows to this file as JSON Lines, with their place and reason
+    #[arg(long, value_name = "FILE", requires = "skip_bad_rows", global = true)]
+    bad_rows: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "CSV")]
+pub struct CsvFlags {
+    /// The input's delimiter: one character, or `tab` [default: the one that fits the header]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
+    delimiter: Option<char>,
+    /// The input has no header, and has its columns in the order given above
+    #[arg(long)]
+    no_header: bool,
+    /// Keep the spaces around values
+    #[arg(long)]
+    no_trim: bool,
+    /// How the input spells a missing value, such as NA; may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    missing: Vec<String>,
+    /// The input writes one and a half as 1,5
+    #[arg(long)]
+    decimal_comma: bool,
+    /// The output's delimiter [default: ,]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
+    output_delimiter: Option<char>,
+    /// Keep a spreadsheet from running text in the output as a formula
+    #[arg(long)]
+    spreadsheet_safe: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Codec {
+    None,
+    Gzip,
+    Zstd,
+}
+
+impl From<Codec> for Compression {
+    fn from(codec: Codec) -> Self {
+        match codec {
+            Codec::None => Self::None,
+            Codec::Gzip => Self::Gzip,
+            Codec::Zstd => Self::Zstd,
+        }
+    }
+}
+
+impl FileFlags {
+    pub fn input(&self, input: Input) -> Input {
+        let input = self.encoding.iter().fold(input, Input::encoding);
+        let input =
+            self.input_compression.map(Into::into).into_iter().fold(input, Input::compression);
+        input.skip_rows(self.skip_rows)
+    }
+
+    pub fn output(&self, output: Output) -> Output {
+        self.compress.map(Into::into).into_iter().fold(output, Output::compression)
+    }
+
+    pub fn local(&self, local: Local, overwrite: bool) -> Local {
+        let log = self.bad_rows.as_ref().map(Output::file);
+        let log = log.map(|log| if overwrite { log.overwrite() } else { log });
+        log.into_iter()
+            .fold(local, Local::write_bad_rows)
+            .skip_bad_rows(self.skip_bad_rows.unwrap_or(0))
+    }
+}
+
+impl CsvFlags {
+    pub fn input(&self, input: Input) -> Input {
+        let input = self.delimiter.into_iter().fold(input, Input::delimiter);
+        let input = if self.no_header { input.no_header() } else { input };
+        let input = if self.no_trim { input.no_trim() } else { input };
+        let input = if self.decimal_comma { input.decimal_comma() } else { input };
+        input.missing(&self.missing)
+    }
+
+    pub fn output(&self, output: Output) -> Output {
+        let output = self.output_delimiter.into_iter().fold(output, Output::delimiter);
+        if self.spreadsheet_safe { output.spreadsheet_safe() } else { output }
+    }
+}
+
+fn delimiter(text: &str) -> Result<char, &'static str> {
+    match text {
+        "tab" | "\\t" => Ok('\t'),
+        _ => text.parse().map_err(|_| "write one character, or `tab`"),
+    }
+}
