@@ -10,7 +10,7 @@ pub use core::result::Result::{Err, Ok};
 
 pub use crate::Result;
 pub use crate::collate::form::With;
-pub use crate::key::column::{Column, Columns, Field};
+pub use crate::key::column::{AsPayload, Column, Columns, Field};
 pub use crate::key::form::{Desc, Form, Own, not_decodable};
 pub use crate::key::layout::{Composed, Laid};
 pub use crate::key::option::Nullable;

@@ -4,12 +4,13 @@
 //! named once, in an impl of `Column` for a private marker, and all other code goes through that
 //! marker. So a field with no order gives one error, however often it is used.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::Type;
 use syn::spanned::Spanned;
 
 use crate::bounds::where_clause;
-use crate::spec::{Codec, Field, KeyField, Spec, Variant};
+use crate::spec::{Codec, Field, KeyField, Kind, Spec, Variant};
 use crate::{expand_key, expand_order, expand_record, types};
 
 /// The most members that `mr-core` implements its traits for in one tuple.
@@ -53,7 +54,7 @@ pub fn columns(
     let column = |key: &KeyField| {
         let (field, marker) = (&variant.fields[key.field], marker(spec, key));
         let header = impl_header(spec, quote!(__mr::Column for #marker), named);
-        let (ty, form) = (&field.ty, form(field, key));
+        let (ty, form) = (&field.ty, blaming(&field.ty, form(field, key)));
         quote!(#header { type Type = #ty; type Form = #form; })
     };
     key.iter().map(column).collect()
@@ -94,16 +95,31 @@ pub fn codec(field: &Field) -> TokenStream {
         Codec::Rkyv => "Rkyv",
         Codec::Refused => "Refused",
     };
-    let name = Ident::new(name, field.ty.span());
-    let codec = quote_spanned!(field.ty.span()=> __mr::#name);
+    let name = format_ident!("{name}");
     let options = if field.codec == Codec::Serde { types::options_deep(&field.ty) } else { 0 };
-    (0..options).fold(codec, |codec, _| quote_spanned!(field.ty.span()=> __mr::Optional<#codec>))
+    (0..options).fold(quote!(__mr::#name), |codec, _| quote!(__mr::Optional<#codec>))
+}
+
+/// `path`, placed so that an error in it underlines the whole of `ty`.
+fn blaming(ty: &Type, path: TokenStream) -> TokenStream {
+    let (first, last) = (ty.span(), ty.to_token_stream().into_iter().last().span());
+    let place = |(index, mut token): (usize, TokenTree)| {
+        token.set_span(if index == 0 { first } else { last });
+        token
+    };
+    path.into_iter().enumerate().map(place).collect()
+}
+
+/// The path to call a key field's functions on, where it is stored as a payload.
+pub fn column_as_payload(spec: &Spec, key: &KeyField) -> TokenStream {
+    let marker = marker(spec, key);
+    quote!(<__mr::AsPayload<#marker> as __mr::Codec<_>>)
 }
 
 /// The path to call a payload field's functions on. Every use of it fails with the same error at
 /// the same place, which the compiler shows once.
 pub fn payload(field: &Field) -> TokenStream {
-    let (codec, ty) = (codec(field), &field.ty);
+    let (codec, ty) = (blaming(&field.ty, codec(field)), &field.ty);
     quote!(<#codec as __mr::Codec<#ty>>)
 }
 
@@ -203,7 +219,7 @@ pub fn refill_slot(
             variant.name.is_some().then(|| quote!(if __mr::take_tag(#tag, #direction, __input)));
         quote!(#pattern #same => { #body __mr::Ok(()) })
     });
-    let other = (spec.kind != crate::spec::Kind::Struct)
+    let other = (spec.kind != Kind::Struct)
         .then(|| quote!(_ => __mr::Result::map(#fresh, |__value| *__slot = __value),));
     quote!(match __slot { #(#arms)* #other })
 }

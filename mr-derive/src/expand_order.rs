@@ -3,7 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
-use crate::expand::{alias, columns, impl_header, marker, pattern, together};
+use crate::expand::{
+    alias, binding, column_as_payload, columns, impl_header, marker, pattern, together,
+};
 use crate::expand_record::{Stored, option_words};
 use crate::spec::{KeyField, Kind, NamedOrder, Spec};
 
@@ -53,7 +55,10 @@ pub fn rows(stored: Stored, id: usize, named: &[KeyField]) -> (TokenStream, Toke
             |column, value| quote!(#column::write(#value, __mr::Direction::Ascending, __out);),
         )
     });
-    let spelling = group.each_key(|column, value| quote!(#column::write_value(#value, __out)?;));
+    let spelling = group.key.iter().map(|key| {
+        let (path, value) = (column_as_payload(spec, key), binding("field", key.field));
+        quote!(#path::write_rest(#value, __out)?;)
+    });
     let (write_rest, read, read_into) =
         (stored.write_rest(), stored.read(true), stored.read_into(true));
     let rows_impl = quote! {
@@ -77,7 +82,7 @@ pub fn rows(stored: Stored, id: usize, named: &[KeyField]) -> (TokenStream, Toke
 
             #[inline]
             fn encode_spelling(#fields: &#owner, __out: &mut __mr::Bytes) -> __mr::Result<()> {
-                #spelling __mr::Ok(())
+                #(#spelling)* __mr::Ok(())
             }
 
             #[inline]

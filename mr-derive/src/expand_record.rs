@@ -8,7 +8,8 @@ use quote::quote;
 use syn::ext::IdentExt;
 
 use crate::expand::{
-    binding, column, construct, impl_header, match_self, match_tag, payload, refill_slot, write_tag,
+    binding, column, column_as_payload, construct, impl_header, match_self, match_tag, payload,
+    refill_slot, write_tag,
 };
 use crate::spec::{Field, KeyField, Kind, Spec, Variant};
 
@@ -85,7 +86,11 @@ impl<'a> Stored<'a> {
 
     /// The column or the codec of a field. They have the same names for what both do.
     fn path(self, index: usize, field: &Field) -> TokenStream {
-        self.key_of(index).map_or_else(|| payload(field), |key| column(self.spec, key))
+        match (self.key_of(index), Self::declared(self.spec, self.variant).key_of(index)) {
+            (Some(key), _) => column(self.spec, key),
+            (None, Some(key)) => column_as_payload(self.spec, key),
+            (None, None) => payload(field),
+        }
     }
 
     /// Each field's path and variable, in declaration order.

@@ -119,7 +119,7 @@ impl<T: SortKey<Owned = T>, const N: usize> SortKey for [T; N] {
     }
 }
 
-/// Reads each item's key and hands it to `insert`, which says whether it was new.
+/// Reads each item's key and hands it to `insert`, which says whether it is the greatest yet.
 fn read_distinct<T: SortKey>(
     direction: Direction,
     input: &mut Reader<'_>,
@@ -128,7 +128,7 @@ fn read_distinct<T: SortKey>(
     input.nested(|input| {
         read_items(direction, input, |input| match insert(T::read_key(direction, input)?) {
             true => Ok(()),
-            false => Err(corrupt("a set or map repeats a key")),
+            false => Err(corrupt("a set or map is out of order")),
         })
     })
 }
@@ -151,7 +151,7 @@ impl<T: SortKey<Owned = T> + Ord> SortKey for BTreeSet<T> {
 
     fn read_key(direction: Direction, input: &mut Reader<'_>) -> Result<Self> {
         let mut set = Self::new();
-        read_distinct::<T>(direction, input, |item| set.insert(item))?;
+        read_distinct::<T>(direction, input, |item| set.last() < Some(&item) && set.insert(item))?;
         Ok(set)
     }
 
@@ -179,7 +179,9 @@ impl<K: SortKey<Owned = K> + Ord, V: SortKey<Owned = V>> SortKey for BTreeMap<K,
 
     fn read_key(direction: Direction, input: &mut Reader<'_>) -> Result<Self> {
         let mut map = Self::new();
-        read_distinct::<(K, V)>(direction, input, |(key, value)| map.insert(key, value).is_none())?;
+        read_distinct::<(K, V)>(direction, input, |(key, value)| {
+            map.keys().next_back() < Some(&key) && map.insert(key, value).is_none()
+        })?;
         Ok(map)
     }
 

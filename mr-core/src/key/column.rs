@@ -10,37 +10,44 @@ use super::Direction::{self, Ascending};
 use super::form::Form;
 use super::layout::Decodability;
 use crate::Result;
+use crate::record::codec::{Codec, Own};
 use crate::record::{Enclosing, Reader, Record, Schema, for_each_tuple};
 
-/// `F: Form<Self>`, turned round so that the compiler blames the field's type.
-pub trait KeyIn<F>: Sized {
-    type Form: Form<Self>;
+/// `Self: Form<T>` and `T: Record` as one bound, so that a type that meets neither gives one error.
+pub trait KeyForm<T>: Form<T> {
+    type Codec: Codec<T>;
+    /// `T` again, under a name that is known to be a record.
+    type Value: Record<Owned = Self::Value>;
+    /// `Self` again.
+    type ValueForm: Form<Self::Value>;
 }
 
-impl<T, F: Form<T>> KeyIn<F> for T {
-    type Form = F;
+impl<F: Form<T>, T: Record<Owned = T>> KeyForm<T> for F {
+    type Codec = Own;
+    type Value = T;
+    type ValueForm = F;
 }
 
-pub type FormOf<C> = <<C as Column>::Type as KeyIn<<C as Column>::Form>>::Form;
+type CodecOf<C> = <<C as Column>::Form as KeyForm<<C as Column>::Type>>::Codec;
 
 /// One key field.
 pub trait Column {
-    type Type: KeyIn<Self::Form> + Record<Owned = Self::Type>;
-    type Form;
+    type Type;
+    type Form: KeyForm<Self::Type>;
 
     #[inline]
     fn compare(a: &Self::Type, b: &Self::Type) -> Ordering {
-        FormOf::<Self>::compare(a, b)
+        Self::Form::compare(a, b)
     }
 
     #[inline]
     fn write(value: &Self::Type, direction: Direction, out: &mut Vec<u8>) {
-        FormOf::<Self>::write(value, direction, out);
+        Self::Form::write(value, direction, out);
     }
 
     #[inline]
     fn read(direction: Direction, input: &mut Reader<'_>) -> Result<Self::Type> {
-        FormOf::<Self>::read(direction, input)
+        Self::Form::read(direction, input)
     }
 
     #[inline]
@@ -49,24 +56,18 @@ pub trait Column {
         input: &mut Reader<'_>,
         slot: &mut Self::Type,
     ) -> Result<()> {
-        FormOf::<Self>::read_into(direction, input, slot)
+        Self::Form::read_into(direction, input, slot)
     }
 
     #[inline]
     fn skip(direction: Direction, input: &mut Reader<'_>) -> Result<()> {
-        FormOf::<Self>::skip(direction, input)
-    }
-
-    /// Appends the value as a payload.
-    #[inline]
-    fn write_value(value: &Self::Type, out: &mut Vec<u8>) -> Result<()> {
-        value.encode_value(out)
+        Self::Form::skip(direction, input)
     }
 
     /// Appends what a record holds of the key.
     #[inline]
     fn write_exact(value: &Self::Type, out: &mut Vec<u8>) {
-        if FormOf::<Self>::EXACT {
+        if Self::Form::EXACT {
             Self::write(value, Ascending, out);
         }
     }
@@ -74,13 +75,13 @@ pub trait Column {
     /// Appends the value if its key does not hold it.
     #[inline]
     fn write_rest(value: &Self::Type, out: &mut Vec<u8>) -> Result<()> {
-        if FormOf::<Self>::EXACT { Ok(()) } else { value.encode_value(out) }
+        if Self::Form::EXACT { Ok(()) } else { CodecOf::<Self>::write_rest(value, out) }
     }
 
     /// Reads the value from its key, if that is where it is.
     #[inline]
     fn read_exact(in_row: bool, input: &mut Reader<'_>) -> Result<Option<Self::Type>> {
-        if FormOf::<Self>::EXACT {
+        if Self::Form::EXACT {
             return Self::read(Ascending, input).map(Some);
         }
         if in_row {
@@ -92,12 +93,12 @@ pub trait Column {
     /// Reads the value from the rest, unless its key held it.
     #[inline]
     fn read_rest(exact: Option<Self::Type>, input: &mut Reader<'_>) -> Result<Self::Type> {
-        exact.map_or_else(|| Self::Type::decode(input), Ok)
+        exact.map_or_else(|| CodecOf::<Self>::read_rest(input), Ok)
     }
 
     #[inline]
     fn read_exact_into(in_row: bool, input: &mut Reader<'_>, slot: &mut Self::Type) -> Result<()> {
-        if FormOf::<Self>::EXACT {
+        if Self::Form::EXACT {
             Self::read_into(Ascending, input, slot)
         } else {
             Self::read_exact(in_row, input).map(drop)
@@ -106,19 +107,43 @@ pub trait Column {
 
     #[inline]
     fn read_rest_into(input: &mut Reader<'_>, slot: &mut Self::Type) -> Result<()> {
-        if FormOf::<Self>::EXACT { Ok(()) } else { Self::Type::decode_into(input, slot) }
+        if Self::Form::EXACT { Ok(()) } else { CodecOf::<Self>::read_rest_into(input, slot) }
     }
 
     #[inline]
     fn nests_within(value: &Self::Type, levels: usize) -> bool {
-        value.nests_within(levels)
+        CodecOf::<Self>::nests_within(value, levels)
     }
 
     fn schema(attributes: &str, enclosing: &mut Enclosing) -> Schema {
-        Self::Type::schema(enclosing).with_attributes(match FormOf::<Self>::COLLATION_NAME {
+        CodecOf::<Self>::schema(enclosing).with_attributes(match Self::Form::COLLATION_NAME {
             Some(name) => format!("{attributes}, with = {name}"),
             None => attributes.to_owned(),
         })
+    }
+}
+
+/// A key field as a payload: in a row of another order, or as a group's spelling.
+pub struct AsPayload<C>(PhantomData<C>);
+
+impl<C: Column> Codec<C::Type> for AsPayload<C> {
+    #[inline]
+    fn write_rest(value: &C::Type, out: &mut Vec<u8>) -> Result<()> {
+        CodecOf::<C>::write_rest(value, out)
+    }
+
+    #[inline]
+    fn read_rest(input: &mut Reader<'_>) -> Result<C::Type> {
+        CodecOf::<C>::read_rest(input)
+    }
+
+    #[inline]
+    fn read_rest_into(input: &mut Reader<'_>, slot: &mut C::Type) -> Result<()> {
+        CodecOf::<C>::read_rest_into(input, slot)
+    }
+
+    fn schema(enclosing: &mut Enclosing) -> Schema {
+        CodecOf::<C>::schema(enclosing)
     }
 }
 
@@ -144,13 +169,13 @@ pub trait Columns {
 pub type MarkOf<C> = <<C as Columns>::Form as Form<<C as Columns>::Type>>::Collation;
 
 impl<C: Column> Columns for C {
-    type Type = C::Type;
-    type Form = FormOf<C>;
-    type Decoded = <MarkOf<C> as Decodability>::Decoded<C::Type>;
+    type Type = <C::Form as KeyForm<C::Type>>::Value;
+    type Form = <C::Form as KeyForm<C::Type>>::ValueForm;
+    type Decoded = <MarkOf<C> as Decodability>::Decoded<Self::Type>;
 
     #[inline]
     fn decode(input: &mut Reader<'_>) -> Result<Self::Decoded> {
-        MarkOf::<C>::decode::<C::Type, FormOf<C>>(input)
+        MarkOf::<C>::decode::<Self::Type, Self::Form>(input)
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::{Bound, RangeBounds};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::column::{Column, FormOf};
+use super::column::Column;
 use super::form::Form;
 use super::{ByKey, Direction::Ascending, KeyRange, Order};
 use crate::record::Record;
@@ -58,10 +58,12 @@ pub trait FieldAt<At> {
     type Column: Column;
 }
 
+#[diagnostic::do_not_recommend]
 impl<First: Column, Rest> FieldAt<Start> for (First, Rest) {
     type Column = First;
 }
 
+#[diagnostic::do_not_recommend]
 impl<First, Rest: FieldAt<At>, At> FieldAt<After<At>> for (First, Rest) {
     type Column = Rest::Column;
 }
@@ -92,6 +94,7 @@ impl<F> FieldValue<F> for &F {
 
 macro_rules! from_borrowed {
     ($borrowed:ty: $($field:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl FieldValue<$field> for &$borrowed {
             fn with(&self, read: impl FnOnce(&$field)) {
                 read(&(*self).into());
@@ -137,7 +140,7 @@ impl<T: Record + ?Sized, O: Order<T>, At> KeyPrefix<T, O, At> {
                 given => given,
             }
         });
-        if FormOf::<Next<T, O, At>>::DESCENDING {
+        if <Next<T, O, At> as Column>::Form::DESCENDING {
             (first, last) = (last, first);
         }
         KeyRange::of_prefixes(first, last)

@@ -32,6 +32,7 @@ macro_rules! own {
 
 macro_rules! tuple {
     ($($index:tt $type:ident $form:ident,)*) => {
+        #[diagnostic::do_not_recommend]
         impl<$($type, $form: Form<$type>),*> Form<($($type,)*)> for ($($form,)*) {
             type Signature = ($($form::Signature,)*);
             type Collation = all_of!($($form::Collation,)*);

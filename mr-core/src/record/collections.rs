@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 use std::mem::needs_drop;
 
-use super::reader::write_length;
+use super::write_length;
 use super::{Enclosing, Reader, Record, Schema, corrupt};
 use crate::Result;
 

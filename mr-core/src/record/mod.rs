@@ -5,7 +5,7 @@ pub(crate) mod codec;
 mod collections;
 mod pointers;
 pub(crate) mod raw;
-pub(crate) mod reader;
+mod reader;
 mod scalars;
 mod schema;
 mod text;

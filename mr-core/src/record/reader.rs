@@ -122,7 +122,9 @@ fn long_length(first: u8, rest: &[u8]) -> Result<(usize, &[u8])> {
         length |= u64::from(byte & 0x7F) << (7 * (index + 1));
         match byte {
             0 => return Err(corrupt("a length is padded")),
-            1..0x80 => return Ok((length.try_into().map_err(|_| cut_short())?, &rest[index + 1..])),
+            1..0x80 => {
+                return Ok((length.try_into().map_err(|_| cut_short())?, &rest[index + 1..]));
+            }
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::raw::{self, BLOCK, Block};
-use super::reader::write_length;
+use super::write_length;
 use super::{Enclosing, Reader, Record, Schema};
 use crate::Result;
 

@@ -23,12 +23,13 @@ where
         + Deserialize<T, HighDeserializer<BoxedError>>,
 {
     fn write_rest(value: &T, out: &mut Vec<u8>) -> Result<()> {
-        let archive = rkyv::to_bytes(value).and_then(|archive| {
-            // What is too deep to be read again is refused now.
-            validate::<T::Archived>(&archive)?;
-            Ok(archive)
-        });
-        encode_bytes(&archive.map_err(|cause| foreign_refusal("rkyv", one_line(&cause)))?, out);
+        let archive = rkyv::to_bytes(value).map_err(|cause| foreign_refusal("rkyv", cause))?;
+        // What could not be read again is refused now.
+        if validate::<T::Archived>(&archive).is_err() {
+            let cause = format!("it nests more than {MAX_DEPTH} deep, or fails its own validation");
+            return Err(foreign_refusal("rkyv", cause));
+        }
+        encode_bytes(&archive, out);
         Ok(())
     }
 
@@ -36,7 +37,7 @@ where
         let mut archive = AlignedVec::new();
         archive.extend_from_slice(input.counted_bytes()?);
         let value = validate::<T::Archived>(&archive).and_then(rkyv::deserialize);
-        value.map_err(|cause| corrupt(&format!("in an rkyv field: {}", one_line(&cause))))
+        value.map_err(|_| corrupt("an rkyv field fails validation"))
     }
 
     /// Any crate in a build can change these settings, through rkyv's features.
@@ -55,12 +56,7 @@ fn validate<A>(archive: &AlignedVec) -> Result<&A, BoxedError>
 where
     A: Portable + for<'a> CheckBytes<HighValidator<'a, BoxedError>>,
 {
-    // The root takes a level.
-    let bounds = ArchiveValidator::with_max_depth(archive, NonZero::new(MAX_DEPTH + 1));
+    // The root takes a level, and the count may not reach zero.
+    let bounds = ArchiveValidator::with_max_depth(archive, NonZero::new(MAX_DEPTH + 2));
     rkyv::api::access_with_context(archive, &mut Validator::new(bounds, SharedValidator::new()))
-}
-
-/// The cause, without the line that follows it for each level of nesting.
-fn one_line(error: &BoxedError) -> String {
-    error.to_string().lines().next().unwrap_or_default().to_owned()
 }

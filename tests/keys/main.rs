@@ -1,0 +1,17 @@
+//! Keys and records, outside any pipeline.
+#![forbid(unsafe_code)]
+
+mod attributes;
+mod cases;
+mod collations;
+mod damage;
+mod ecosystem;
+mod foreign;
+mod golden;
+mod joins;
+mod laws;
+mod prefixes;
+mod schemas;
+mod shapes;
+mod standard;
+mod values;

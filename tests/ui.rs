@@ -1,0 +1,8 @@
+//! What must not compile, and what the compiler then says.
+//!
+//! `TRYBUILD=overwrite cargo test --test ui` rewrites the expected messages.
+
+#[test]
+fn each_misuse_gets_a_message_that_says_how_to_fix_it() {
+    trybuild::TestCases::new().compile_fail("tests/ui/*/*.rs");
+}

@@ -1,0 +1,12 @@
+use mr_core::Record;
+
+#[derive(Record)]
+struct Person {
+    #[sort(group)]
+    #[sort(desc)]
+    salary: i32,
+}
+
+fn main() {
+    let _ = |person: Person| (person.to_bytes(), mr_core::SortKey::key_bytes(&person));
+}
