@@ -7,7 +7,7 @@ pub(crate) mod escape;
 #[doc(hidden)]
 pub(crate) mod form;
 pub(crate) mod join;
-pub(crate) mod keyed;
+mod keyed;
 pub(crate) mod layout;
 pub(crate) mod option;
 mod order;
