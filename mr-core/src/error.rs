@@ -47,6 +47,10 @@ pub enum ErrorKind {
     Limit,
     /// The job was cancelled.
     Cancelled,
+    /// A closure panicked in a Spark task. On this machine, a panic stays a panic.
+    Panicked,
+    /// Spark could not start, or gave up on a task.
+    Cluster,
 }
 
 /// A file, and a position in it when one is known.
@@ -57,7 +61,7 @@ pub struct Place {
     pub path: PathBuf,
     /// The line, from 1.
     pub line: Option<u64>,
-    /// The byte offset, where lines are not counted.
+    /// The byte offset, in a record file or on Spark, where lines cannot always be counted.
     pub offset: Option<u64>,
 }
 
@@ -163,6 +167,14 @@ impl Error {
     }
 }
 
+#[cfg(feature = "spark")]
+impl Error {
+    pub(crate) fn with_stage(mut self, stage: Option<String>) -> Self {
+        self.0.stage = stage;
+        self
+    }
+}
+
 #[cfg_attr(not(feature = "engine"), allow(dead_code))]
 impl Place {
     pub(crate) fn file(path: &Path) -> Self {
@@ -174,7 +186,8 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.path.display())?;
         match (self.line, self.offset) {
-            (Some(line), _) => write!(f, ":{line}"),
+            (Some(line), Some(offset)) => write!(f, ":{line}, byte {offset}"),
+            (Some(line), None) => write!(f, ":{line}"),
             (None, Some(offset)) => write!(f, ", byte {offset}"),
             (None, None) => Ok(()),
         }

@@ -45,3 +45,9 @@ pub use {
     plan::Plan,
     stop::CancelToken,
 };
+
+// Running on a cluster
+#[cfg(feature = "spark")]
+mod spark;
+#[cfg(feature = "spark")]
+pub use spark::Spark;

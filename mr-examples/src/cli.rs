@@ -9,6 +9,7 @@ use mr_core::{Input, Job, Local, Output};
 
 use crate::file_flags::{CsvFlags, FileFlags};
 use crate::jobs;
+use crate::spark_flags::SparkFlags;
 
 /// Example jobs for mr, the embeddable MapReduce.
 #[derive(Parser)]
@@ -87,6 +88,8 @@ pub struct Options {
     pub report: bool,
     #[command(flatten)]
     files: FileFlags,
+    #[command(flatten)]
+    pub spark: SparkFlags,
 }
 
 impl Cli {
@@ -142,7 +145,7 @@ impl Options {
     }
 }
 
-fn size(text: &str) -> Result<usize, &'static str> {
+pub fn size(text: &str) -> Result<usize, &'static str> {
     let bytes = parse_size::parse_size(text).ok().and_then(|bytes| bytes.try_into().ok());
     bytes.ok_or("write a size such as 256MiB or 2GB")
 }

@@ -46,6 +46,9 @@ pub struct CsvFlags {
     /// The input writes one and a half as 1,5
     #[arg(long)]
     decimal_comma: bool,
+    /// No field holds a line break, so several Spark tasks can share a file
+    #[arg(long)]
+    single_line_rows: bool,
     /// The output's delimiter [default: ,]
     #[arg(long, value_name = "CHAR", value_parser = delimiter)]
     output_delimiter: Option<char>,
@@ -98,6 +101,7 @@ impl CsvFlags {
         let input = if self.no_header { input.no_header() } else { input };
         let input = if self.no_trim { input.no_trim() } else { input };
         let input = if self.decimal_comma { input.decimal_comma() } else { input };
+        let input = if self.single_line_rows { input.single_line_rows() } else { input };
         input.missing(&self.missing)
     }
 

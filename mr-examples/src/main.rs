@@ -4,6 +4,7 @@ mod cli;
 mod file_flags;
 mod jobs;
 mod show;
+mod spark_flags;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::{self, ExitCode};
@@ -36,12 +37,14 @@ fn run(cli: &Cli) -> Result<(), Error> {
     // A bar would garble records that go to the same terminal.
     let is_watched =
         io::stderr().is_terminal() && (options.output.is_some() || !io::stdout().is_terminal());
-    let mut local = options.local().cancel_token(cancel_on_interrupt());
-    let bar = is_watched.then(show::Bar::new);
+    let token = cancel_on_interrupt();
+    let mut local = options.local().cancel_token(token.clone());
+    let spark = options.spark.spark(&local).map(|spark| spark.cancel_token(token));
+    let bar = (is_watched && spark.is_none()).then(show::Bar::new);
     if let Some(bar) = &bar {
         local = local.on_progress(bar.updater());
     }
-    let report = job.run_on(&local);
+    let report = spark.map_or_else(|| job.run_on(&local), |spark| job.run_on(&spark));
     drop(bar);
     let report = report?;
     if options.report {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Dataset;
 use super::node::{Next, Node, OpenNext, Origin};
+use crate::exec::role;
 use crate::io::{Chunk, Format};
 use crate::plan::{Context, Feed, Flow, Source, WRONG_FEED};
 use crate::shuffle::lock;
@@ -60,6 +61,13 @@ impl<'a, T: ?Sized> Dataset<'a, T> {
             move |_, (), feed, next, context| {
                 let Feed::Chunk(chunk) = feed else { unreachable!("{WRONG_FEED}") };
                 context.has_places = true;
+                if !role::is_serving() {
+                    return decode(chunk, next, context);
+                }
+                // Caught here, a panic gets the place of its record.
+                let next = &mut |record: &T, context: &mut Context<'_>| {
+                    role::catch_panic(|| next(record, context))
+                };
                 decode(chunk, next, context)
             },
         )

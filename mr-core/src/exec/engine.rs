@@ -53,8 +53,7 @@ impl<'e> Engine<'e> {
             counter::take()
         });
         for (name, count) in counters.into_iter().flatten() {
-            let total = report.counters.entry(name.to_owned()).or_default();
-            *total = total.saturating_add(count);
+            report.count(name, count);
         }
         self.crew.stop.check()?;
         let skipped_rows = std::mem::take(&mut *lock(&self.crew.skipped)).finish()?;

@@ -12,10 +12,10 @@ use super::engine::Engine;
 use super::outlet::Persister;
 use super::progress::{Callback, Meter};
 use super::skipped::Ledger;
-use super::{Executor, Progress, Report, Target, Work};
+use super::{Executor, Progress, Report, Target, Work, role};
 use crate::io::Staged;
 use crate::shuffle::{Budget, Settings, Store, lock};
-use crate::{CancelToken, Output, Result};
+use crate::{CancelToken, Error, ErrorKind, Output, Result};
 
 /// Runs jobs on this machine's cores, each within a memory budget.
 ///
@@ -37,8 +37,8 @@ pub struct Local {
     spill_dir: Option<PathBuf>,
     max_record: Option<usize>,
     compress_spills: bool,
-    skip_bad_rows: u64,
-    bad_rows: Option<Output>,
+    pub(crate) skip_bad_rows: u64,
+    pub(crate) bad_rows: Option<Output>,
     token: CancelToken,
     on_progress: Option<Arc<Callback>>,
     shrunk: Option<(usize, usize)>,
@@ -173,7 +173,7 @@ impl Local {
         self
     }
 
-    fn budget(&self, has_lookups: bool) -> Result<Budget> {
+    pub(crate) fn budget(&self, has_lookups: bool) -> Result<Budget> {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         Budget::new(&Settings {
             memory: self.memory.unwrap_or_else(default_memory),
@@ -183,6 +183,33 @@ impl Local {
             has_lookups,
             shrunk: self.shrunk,
         })
+    }
+}
+
+#[cfg(feature = "spark")]
+impl Local {
+    /// These settings for one task of a cluster, which shares its machine with others.
+    pub(crate) fn for_task(&self, threads: usize, spill_dir: PathBuf) -> Self {
+        Self {
+            threads: self.threads.or(Some(threads)),
+            memory: self.memory.or(Some(1 << 30)),
+            spill_dir: self.spill_dir.clone().or(Some(spill_dir)),
+            ..self.clone()
+        }
+    }
+
+    /// Runs such a task, which is stopped only by ending its process.
+    pub(crate) fn run_into(
+        &self,
+        flow: &crate::plan::Flow<'_>,
+        outlet: &dyn super::Outlet,
+    ) -> Result<Report> {
+        let stop = crate::stop::Stop::new(CancelToken::new());
+        let spill_dir = self.spill_dir.clone().unwrap_or_else(std::env::temp_dir);
+        let budget = self.budget(flow.has_lookups())?;
+        let engine = Engine::new(budget, &spill_dir, stop, Meter::new(None, 0))?;
+        *lock(&engine.crew.skipped) = Ledger::new(self.skip_bad_rows, None)?;
+        engine.run(flow, outlet)
     }
 }
 
@@ -199,6 +226,11 @@ impl Executor for Local {
         let engine = Engine::new(budget.clone(), &spill_dir, stop, meter)?;
         *lock(&engine.crew.skipped) = Ledger::new(self.skip_bad_rows, self.bad_rows.as_ref())?;
         let report = match target {
+            Target::Files { .. } if role::is_worker() => {
+                let message = "a local job that writes cannot come before a Spark job, since every \
+                               task would run it again; skip it if Spark::is_worker()";
+                return Err(Error::new(ErrorKind::Setup, message));
+            }
             Target::Files { output, layout } => {
                 let staged = Staged::create(output, &layout, flow.parts())?;
                 let report = engine.run(&flow, &staged)?;

@@ -13,6 +13,7 @@ mod outlet;
 mod pass;
 mod progress;
 mod report;
+pub(crate) mod role;
 mod skipped;
 mod sources;
 
@@ -20,6 +21,8 @@ use std::sync::mpsc::SyncSender;
 
 pub use counter::Counter;
 pub use local::Local;
+#[cfg(feature = "spark")]
+pub(crate) use outlet::{Outlet, Receive, Writer};
 pub use progress::Progress;
 pub use report::{PartReport, Report, StageReport};
 

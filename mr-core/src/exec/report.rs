@@ -38,6 +38,13 @@ pub struct Report {
     pub time: Duration,
 }
 
+impl Report {
+    pub(crate) fn count(&mut self, counter: &str, amount: u64) {
+        let total = self.counters.entry(counter.to_owned()).or_default();
+        *total = total.saturating_add(amount);
+    }
+}
+
 /// What one stage did.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};
 
 use super::pass::{Pass, Supply, Task};
-use crate::plan::{Feed, Persisted, Shuffle, SortedRows, Source, Watch};
+use crate::control::Control;
+use crate::plan::{Blocks, Feed, Persisted, Shuffle, SortedRows, Source, Watch};
 use crate::shuffle::{self, KeyRange, Op, RangeBuffers, TapeReader, lock};
 use crate::{Error, ErrorKind, Result};
 
@@ -29,6 +30,7 @@ impl Pass<'_, '_, '_> {
             Source::Stream { was_read } => self.read_stream(was_read),
             Source::Shuffle(ref shuffle) => self.read_shuffle(shuffle),
             Source::Persisted(persisted) => self.read_persisted(persisted),
+            Source::Supplied(blocks) => self.read_supplied(blocks),
         }
     }
 
@@ -96,6 +98,28 @@ impl Pass<'_, '_, '_> {
                 steps(Feed::Records(rows)).map(ControlFlow::Continue)
             })?;
             Ok(bytes)
+        })
+    }
+
+    fn read_supplied(self, blocks: &Blocks<'_>) -> Result<()> {
+        let piece = self.piece(None);
+        let next_piece = || {
+            let (mut blocks, mut rows) = (lock(blocks), Vec::new());
+            while rows.len() < piece / 2
+                && let Some(block) = blocks.next()
+            {
+                rows.extend(block?);
+            }
+            Ok(Some(rows).filter(|rows| !rows.is_empty()))
+        };
+        let tasks = iter::from_fn(|| next_piece().transpose()).map(Task::of_only_part);
+        let supply = Supply { tasks, piece, total_bytes: None };
+        self.run(supply, |rows: Result<Vec<u8>>, (): &mut (), worker, steps| {
+            let rows = rows?;
+            if rows.len() > piece {
+                worker.claim_reserve()?;
+            }
+            steps(Feed::Records(&rows)).map(|()| rows.len() as u64)
         })
     }
 

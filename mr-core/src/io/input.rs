@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::read::Excerpt;
 use super::{Compression, csv};
 
 /// The files that a source reads, and how.
@@ -31,6 +33,8 @@ pub struct Input {
 pub(crate) enum Origin {
     Path(PathBuf),
     Stdin,
+    #[cfg_attr(not(feature = "spark"), allow(dead_code))]
+    Excerpt(Arc<Excerpt>),
 }
 
 impl Input {
@@ -139,6 +143,18 @@ impl Input {
         self.csv.decimal_comma = true;
         self
     }
+
+    /// States that no CSV field holds a line break, and makes one that does an error.
+    ///
+    /// Rows can then be found from the middle of a file, so several Spark tasks can share it.
+    ///
+    /// ```
+    /// let input = mr_core::Input::from("clicks.csv").single_line_rows();
+    /// ```
+    pub fn single_line_rows(mut self) -> Self {
+        self.csv.single_line_rows = true;
+        self
+    }
 }
 
 impl<P: AsRef<Path>> FromIterator<P> for Input {
@@ -178,10 +194,11 @@ impl From<&Input> for Input {
 
 impl Origin {
     /// The name that messages use.
-    pub(super) fn name(&self) -> &Path {
+    pub(crate) fn name(&self) -> &Path {
         match self {
             Self::Path(path) => path,
             Self::Stdin => Path::new("standard input"),
+            Self::Excerpt(excerpt) => &excerpt.name,
         }
     }
 }

@@ -22,3 +22,9 @@ pub use output::Output;
 pub(crate) use read::{Chunk, Format, Piece, ReadLimits, Splitter};
 pub(crate) use records::write_record;
 pub(crate) use write::{Layout, PartWriter, Staged};
+#[cfg(feature = "spark")]
+pub(crate) use {
+    input::Origin,
+    read::{Excerpt, Seekable, list},
+    write::{Framing, Obstacle, Sink, Upload, is_part_name},
+};

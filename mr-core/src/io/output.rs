@@ -37,6 +37,15 @@ impl Output {
         Self { target, overwrite: false, compression: None, csv: csv::WriteOptions::default() }
     }
 
+    /// The name that messages use.
+    pub(crate) fn name(&self) -> &Path {
+        self.target.name()
+    }
+
+    pub(crate) fn is_folder(&self) -> bool {
+        matches!(self.target, Target::Folder(_))
+    }
+
     /// A folder with a file for each part.
     ///
     /// ```

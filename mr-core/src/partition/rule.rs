@@ -25,12 +25,17 @@ pub enum Rule<'a> {
     Ranges(Arc<[Vec<u8>]>),
     Balanced(usize),
     Custom(usize, Arc<dyn Route + 'a>),
+    /// One part of another rule's, whose keys have their `prefix` already.
+    #[cfg_attr(not(feature = "spark"), allow(dead_code))]
+    Routed {
+        prefix: usize,
+    },
 }
 
 impl Rule<'_> {
     pub(crate) fn parts(&self) -> usize {
         match self {
-            Self::Single => 1,
+            Self::Single | Self::Routed { .. } => 1,
             Self::Ranges(bounds) => bounds.len() + 1,
             Self::Hash(parts) | Self::Balanced(parts) | Self::Custom(parts, _) => *parts,
         }
@@ -41,6 +46,7 @@ impl Rule<'_> {
         match self {
             Self::Hash(parts) | Self::Custom(parts, _) => parts.max(&1).ilog(256) as usize + 1,
             Self::Single | Self::Ranges(_) | Self::Balanced(_) => 0,
+            Self::Routed { prefix } => *prefix,
         }
     }
 
@@ -58,7 +64,7 @@ impl Rule<'_> {
                 Some(Box::new(move |group| Ok((xxh3_64(group) % parts as u64) as usize)))
             }
             Self::Custom(_, ref route) => Some(route.router()),
-            Self::Single | Self::Ranges(_) | Self::Balanced(_) => None,
+            Self::Single | Self::Ranges(_) | Self::Balanced(_) | Self::Routed { .. } => None,
         }
     }
 
@@ -82,7 +88,7 @@ impl Rule<'_> {
 impl fmt::Display for Rule<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match self {
-            Self::Single => return f.write_str("one part"),
+            Self::Single | Self::Routed { .. } => return f.write_str("one part"),
             Self::Hash(_) => "hash",
             Self::Ranges(_) => "ranges",
             Self::Balanced(_) => "balanced",

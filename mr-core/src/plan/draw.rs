@@ -84,6 +84,7 @@ impl fmt::Display for Stage<'_> {
             Source::Stream { .. } => f.write_str("read a stream"),
             Source::Shuffle(_) => f.write_str("read the shuffle"),
             Source::Persisted(_) => f.write_str("read a persisted result"),
+            Source::Supplied(_) => f.write_str("read supplied rows"),
         }?;
         self.steps.iter().try_for_each(|step| write!(f, " → {}", step.name))
     }

@@ -9,7 +9,7 @@ mod draw;
 use std::ops::Range;
 use std::panic::Location;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) use context::{Context, Drain, Funnel, Tally, Watch};
 pub use draw::Plan;
@@ -46,12 +46,25 @@ pub(crate) type Pipeline<'p> = Box<dyn FnMut(Feed<'_>, &mut Context<'_>) -> Resu
 
 /// Each kind of source gives one kind of [`Feed`].
 pub(crate) enum Source<'p> {
-    Files { input: &'p Input, format: &'p Format },
-    Slice { len: usize, record_size: usize },
-    Stream { was_read: &'p AtomicBool },
+    Files {
+        input: &'p Input,
+        format: &'p Format,
+    },
+    Slice {
+        len: usize,
+        record_size: usize,
+    },
+    Stream {
+        was_read: &'p AtomicBool,
+    },
     Shuffle(Box<Shuffle<'p>>),
     Persisted(&'p Persisted),
+    /// Rows that another process made.
+    #[cfg_attr(not(feature = "spark"), allow(dead_code))]
+    Supplied(&'p Blocks<'p>),
 }
+
+pub(crate) type Blocks<'b> = Mutex<dyn Iterator<Item = Result<Vec<u8>>> + Send + 'b>;
 
 pub(crate) const WRONG_FEED: &str = "a source gives one kind of feed";
 
@@ -65,7 +78,7 @@ pub(crate) enum Feed<'f> {
         ended: &'f AtomicBool,
     },
     Sorted(SortedRows<'f>),
-    /// Rows with no key, each a whole record.
+    /// Rows as they were kept or supplied.
     Records(&'f [u8]),
 }
 
@@ -164,6 +177,13 @@ impl<'p> Flow<'p> {
         all
     }
 
+    /// The place of one of this tree's stages in [`all_stages`](Self::all_stages).
+    #[cfg(feature = "spark")]
+    pub fn index_of(&self, stage: &Stage<'p>) -> usize {
+        let index = self.all_stages().into_iter().position(|other| std::ptr::eq(other, stage));
+        index.expect("the stage is in the tree")
+    }
+
     pub fn has_lookups(&self) -> bool {
         !self.lookups.is_empty() || self.shuffles().any(|shuffle| !shuffle.input.lookups.is_empty())
     }
@@ -176,7 +196,7 @@ impl<'p> Flow<'p> {
         })
     }
 
-    fn shuffles(&self) -> impl Iterator<Item = &Shuffle<'p>> {
+    pub fn shuffles(&self) -> impl Iterator<Item = &Shuffle<'p>> {
         self.all_stages().into_iter().filter_map(|stage| match &stage.source {
             Source::Shuffle(shuffle) => Some(&**shuffle),
             _ => None,

@@ -43,6 +43,6 @@ pub(crate) use store::{Shelf, Store};
 pub(crate) use tape::{Tape, TapeReader, TapeWriter};
 
 /// Locks a mutex whose holder may have panicked. The job is stopping then, and only cleans up.
-pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub(crate) fn lock<T: ?Sized>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -52,6 +52,25 @@ impl RowEnds {
         Self { quoting, state: ROW_START }
     }
 
+    /// Forgets the row that has begun.
+    pub fn restart(&mut self) {
+        self.state = ROW_START;
+    }
+
+    /// Where the first row starts that has a line break in a cell. `bytes` start a row.
+    pub fn first_broken(mut self, bytes: &[u8]) -> Option<usize> {
+        let mut at = 0;
+        while let Some(quote) = memchr(b'"', &bytes[at..]) {
+            let start =
+                memrchr2(b'\n', b'\r', &bytes[at..at + quote]).map_or(at, |end| at + end + 1);
+            at = start + memchr::memchr2(b'\n', b'\r', &bytes[start..])? + 1;
+            if self.first_end(&bytes[start..at]).is_none() {
+                return Some(start);
+            }
+        }
+        None
+    }
+
     pub fn is_in_quotes(&self) -> bool {
         self.state == State::Quoted
     }

@@ -33,6 +33,7 @@ pub(crate) struct ReadOptions {
     pub delimiter: Option<char>,
     pub no_header: bool,
     pub no_trim: bool,
+    pub single_line_rows: bool,
     pub decimal_comma: bool,
     /// The spellings of a missing value, beside the empty one.
     pub missing: Vec<String>,

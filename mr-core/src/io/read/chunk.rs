@@ -6,6 +6,7 @@ use std::path::Path;
 use encoding_rs::Encoding;
 use memchr::memrchr2;
 
+use super::grammar::row_ends;
 use super::stream::Settings;
 use super::{Format, ReadLimits};
 use crate::control::Control;
@@ -20,15 +21,21 @@ pub(crate) struct Position {
     pub line: Option<u64>,
     /// Among the bytes that the format sees: after decompression and transcoding.
     pub offset: u64,
+    /// Whether a place has the offset even where it has a line.
+    pub shows_offset: bool,
 }
 
 impl Position {
     pub fn after(self, lines: u64, bytes: usize) -> Self {
-        Self { line: self.line.map(|line| line + lines), offset: self.offset + bytes as u64 }
+        Self {
+            line: self.line.map(|line| line + lines),
+            offset: self.offset + bytes as u64,
+            ..self
+        }
     }
 
     pub fn in_file(self, path: &Path) -> Place {
-        let offset = self.line.is_none().then_some(self.offset);
+        let offset = (self.shows_offset || self.line.is_none()).then_some(self.offset);
         Place { path: path.to_owned(), line: self.line, offset }
     }
 }
@@ -103,6 +110,19 @@ impl<'a> Chunk<'a> {
     ) -> Option<(&'a csv::Shape, &'a csv::ReadOptions, &'a csv::Header)> {
         let Format::Csv(shape) = &self.settings.format else { return None };
         Some((shape, &self.settings.csv, self.header?))
+    }
+
+    /// Holds the rows to [`Input::single_line_rows`](crate::Input::single_line_rows).
+    pub(super) fn check_line_breaks(&self) -> Result<()> {
+        let header = self.header.filter(|_| self.settings.csv.single_line_rows);
+        let ends = header.map(|header| row_ends(Some(header.delimiter), self.settings));
+        let Some(start) = ends.and_then(|ends| ends.first_broken(self.bytes)) else {
+            return Ok(());
+        };
+        let message = "a quoted field goes on past the end of the line; read this file without \
+                       Input::single_line_rows (--single-line-rows)";
+        let lines = count_line_ends(&self.bytes[..start]);
+        Err(self.locate(Error::new(ErrorKind::Setup, message), lines, start))
     }
 
     /// Makes sure that the budget can hold a record of `length` bytes.

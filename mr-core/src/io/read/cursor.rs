@@ -17,11 +17,13 @@ pub(super) struct Cursor {
     pub stream: Option<Box<dyn Stream>>,
     pub encoding: &'static Encoding,
     pub ended: bool,
+    /// The stream ends before the file does.
+    pub stops_short: bool,
     pub grammar: Grammar,
     /// The record that has begun and not ended.
     tail: Vec<u8>,
     /// Where `tail` starts.
-    position: Position,
+    pub position: Position,
     /// The last byte was a CR that ended a record, so an LF after it belongs to that record.
     after_return: bool,
 }
@@ -40,9 +42,14 @@ impl Cursor {
             stream: None,
             encoding: UTF_8,
             ended: false,
+            stops_short: false,
             grammar: Grammar::new(&source.settings)?,
             tail: Vec::new(),
-            position: Position { line: source.settings.format.has_lines().then_some(1), offset: 0 },
+            position: Position {
+                line: source.settings.format.has_lines().then_some(1),
+                offset: 0,
+                shows_offset: false,
+            },
             after_return: false,
         })
     }
@@ -50,6 +57,13 @@ impl Cursor {
     /// Passes over bytes that are not data.
     pub fn skip(&mut self, bytes: usize) {
         self.position = self.position.after(0, bytes);
+    }
+
+    /// Goes on from the record that starts at `offset`, on a line that nobody has counted.
+    pub fn jump(&mut self, offset: u64) {
+        self.position = Position { line: None, offset, ..self.position };
+        (self.tail, self.after_return) = Default::default();
+        self.grammar.jump(offset);
     }
 
     /// Takes the file's next bytes, and gives the records that end in them.
@@ -66,8 +80,9 @@ impl Cursor {
         let mut records =
             Records { joined: (Vec::new(), self.position), body: (0..0, self.position) };
         let result = self.cut(source, bytes, survey, control, &mut records);
-        let result =
-            result.and_then(|()| if self.ended { self.grammar.finish(source) } else { Ok(()) });
+        let result = result.and_then(|()| {
+            if self.ended && !self.stops_short { self.grammar.finish(source) } else { Ok(()) }
+        });
         let result = result.map_err(|error| match error.kind() {
             ErrorKind::Cancelled => error,
             _ => error.at(self.position.in_file(source.path())),

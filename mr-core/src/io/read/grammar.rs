@@ -1,6 +1,7 @@
 //! Where records end, in each format.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memchr2, memrchr, memrchr2};
@@ -12,7 +13,7 @@ use crate::io::csv::{self, Quoting, RowEnds, Search, Shape};
 use crate::io::records::FrameEnds;
 use crate::io::scan::{count_line_ends, past_line_end};
 use crate::record::Schema;
-use crate::{Error, ErrorKind, Place, Record, Result};
+use crate::{Compression, Error, ErrorKind, Place, Record, Result};
 
 /// What a source's files hold.
 #[derive(Clone, Debug)]
@@ -37,6 +38,14 @@ impl Format {
     /// Whether encodings, byte order marks and CR mean anything.
     pub(super) fn is_text(&self) -> bool {
         matches!(self, Self::Lines | Self::Csv(_))
+    }
+
+    /// That of a whole file, unless one is `named`. Frames of records state their own.
+    pub(super) fn compression(&self, named: Option<Compression>, path: &Path) -> Compression {
+        named.unwrap_or_else(|| match self {
+            Self::Records(_) => Compression::None,
+            _ => Compression::of(path),
+        })
     }
 
     pub(super) fn has_lines(&self) -> bool {
@@ -112,6 +121,20 @@ impl Grammar {
     /// Whether each record has to go through [`pass`](Self::pass), since it may not be data.
     pub fn is_before_data(&self) -> bool {
         self.skipped_lines > 0 || matches!(self.rule, Rule::Heading(..))
+    }
+
+    /// Whether records further on cannot be read until more of the file's start has been.
+    pub fn needs_start(&self) -> bool {
+        self.is_before_data() || matches!(&self.rule, Rule::Frames(frames) if !frames.has_begun)
+    }
+
+    /// Goes on from the record that starts at `offset`.
+    pub fn jump(&mut self, offset: u64) {
+        match &mut self.rule {
+            Rule::Heading(ends, _) | Rule::Csv(ends, _) => ends.restart(),
+            Rule::Frames(frames) => frames.offset = offset,
+            Rule::Lines | Rule::Bytes => {}
+        }
     }
 
     pub fn csv_header(&self) -> Option<Arc<csv::Header>> {
@@ -211,7 +234,7 @@ impl Grammar {
     }
 }
 
-fn row_ends(delimiter: Option<u8>, settings: &Settings) -> RowEnds {
+pub(super) fn row_ends(delimiter: Option<u8>, settings: &Settings) -> RowEnds {
     RowEnds::new(Quoting::new(delimiter, !settings.csv.no_trim))
 }
 

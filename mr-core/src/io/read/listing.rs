@@ -24,6 +24,10 @@ pub(crate) fn list(origins: &[Origin]) -> Result<Vec<Listed>> {
     for origin in origins {
         match origin {
             Origin::Stdin => files.push(Listed { origin: Origin::Stdin, size: None }),
+            Origin::Excerpt(excerpt) => {
+                let size = Some(excerpt.range.end - excerpt.range.start);
+                files.push(Listed { origin: origin.clone(), size });
+            }
             Origin::Path(path) if is_glob(path.as_os_str()) && !exists(path) => {
                 add_glob(path, &mut files)?;
             }

@@ -6,6 +6,8 @@
 
 mod chunk;
 mod cursor;
+#[cfg_attr(not(feature = "spark"), allow(dead_code))]
+mod excerpt;
 mod grammar;
 mod listing;
 mod piece;
@@ -16,7 +18,10 @@ mod transcode;
 mod unzstd;
 
 pub(crate) use chunk::Chunk;
+pub(crate) use excerpt::{Excerpt, Seekable};
 pub(crate) use grammar::Format;
+#[cfg(feature = "spark")]
+pub(crate) use listing::list;
 pub(crate) use piece::Piece;
 pub(crate) use splitter::Splitter;
 

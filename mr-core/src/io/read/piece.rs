@@ -14,7 +14,7 @@ use super::cursor::Cursor;
 use super::grammar::Survey;
 use super::stream::Source;
 use crate::control::Control;
-use crate::{Error, ErrorKind, Result};
+use crate::{Compression, Error, ErrorKind, Result};
 
 /// How often a piece that waits for its turn looks for cancellation.
 const POLL: Duration = Duration::from_millis(20);
@@ -74,7 +74,11 @@ impl Segment {
             Some(previous) => wait_for(&previous, control)?,
             None => {
                 let head = range.is_some().then(|| &buffer[..length]);
-                let (cursor, mark) = begin(source, head, control)?;
+                let (mut cursor, mark) = begin(source, head, control)?;
+                // A cluster's tasks all give offsets, wherever those are the file's own.
+                cursor.position.shows_offset = source.excerpt().is_some()
+                    && source.compression() == Compression::None
+                    && cursor.encoding == UTF_8;
                 filled.start = mark;
                 cursor
             }
@@ -120,16 +124,10 @@ impl Segment {
                     let (path, settings, header) =
                         (source.path(), &*source.settings, header.as_deref());
                     let limits = settings.limits;
-                    each(Chunk {
-                        bytes,
-                        start,
-                        path,
-                        encoding,
-                        settings,
-                        header,
-                        limits,
-                        control,
-                    })?;
+                    let chunk =
+                        Chunk { bytes, start, path, encoding, settings, header, limits, control };
+                    chunk.check_line_breaks()?;
+                    each(chunk)?;
                 }
             }
             result?;
@@ -149,6 +147,9 @@ fn begin(
     head: Option<&[u8]>,
     control: &dyn Control,
 ) -> Result<(Cursor, usize)> {
+    if let Some(excerpt) = source.excerpt().filter(|excerpt| !excerpt.is_whole()) {
+        return Ok((excerpt.begin(source, control)?, 0));
+    }
     let mut cursor = Cursor::new(source)?;
     let is_text = source.settings.format.is_text();
     match head.map(|head| Encoding::for_bom(head).filter(|_| is_text)) {

@@ -43,10 +43,7 @@ struct Shared {
 impl Splitter {
     /// Finds the files, and opens none.
     pub fn open(input: &Input, format: &Format, limits: ReadLimits) -> Result<Self> {
-        let encoding = match &input.encoding {
-            Some(label) if format.is_text() => encoding_named(label)?,
-            _ => UTF_8,
-        };
+        let encoding = encoding_of(input, format)?;
         let limits =
             ReadLimits { large_record: limits.large_record.min(limits.max_record), ..limits };
         let settings = Settings {
@@ -127,7 +124,10 @@ impl Splitter {
     }
 }
 
-fn encoding_named(label: &str) -> Result<&'static Encoding> {
+pub(super) fn encoding_of(input: &Input, format: &Format) -> Result<&'static Encoding> {
+    let Some(label) = input.encoding.as_ref().filter(|_| format.is_text()) else {
+        return Ok(UTF_8);
+    };
     Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
         let message = format!(
             "{label:?} is not a known encoding; examples are utf-8, utf-16le, windows-1252, \

@@ -10,6 +10,7 @@ use encoding_rs::{Encoding, UTF_8};
 use flate2::bufread::MultiGzDecoder;
 
 use super::ReadLimits;
+use super::excerpt::{Excerpt, Seekable};
 use super::grammar::Format;
 use super::listing::Listed;
 use super::transcode::Transcoded;
@@ -70,16 +71,17 @@ impl Source {
     }
 
     pub fn compression(&self) -> Compression {
-        self.settings.compression.unwrap_or_else(|| match self.settings.format {
-            // Its frames state their own.
-            Format::Records(_) => Compression::None,
-            _ => Compression::of(self.path()),
-        })
+        self.settings.format.compression(self.settings.compression, self.path())
+    }
+
+    pub fn excerpt(&self) -> Option<&Excerpt> {
+        if let Origin::Excerpt(excerpt) = &self.file.origin { Some(excerpt) } else { None }
     }
 
     /// Whether pieces can read their own ranges of it, as far as is known before it is opened.
     pub fn is_seekable(&self) -> bool {
         self.file.size.is_some()
+            && self.excerpt().is_none_or(Excerpt::is_whole)
             && self.compression() == Compression::None
             && self.settings.encoding == UTF_8
     }
@@ -89,7 +91,7 @@ impl Source {
         self: &Arc<Self>,
         control: &dyn Control,
     ) -> Result<(Box<dyn Stream>, &'static Encoding)> {
-        let raw = Raw { reader: self.open()?, source: Arc::clone(self) };
+        let raw = Raw::new(self.open()?, self);
         let stream: Box<dyn Stream> = match self.compression() {
             Compression::None => Box::new(raw),
             Compression::Gzip => {
@@ -113,6 +115,7 @@ impl Source {
         let fresh = match &self.file.origin {
             Origin::Stdin => !STDIN_IS_READ.swap(true, Relaxed),
             Origin::Path(path) => self.file.size.is_some() || claim_pipe(path),
+            Origin::Excerpt(_) => true,
         };
         if !fresh {
             let message = "a pipe can be read only once; save it to a file to read it again";
@@ -120,12 +123,17 @@ impl Source {
         }
         Ok(match self.file.origin {
             Origin::Stdin => Box::new(io::stdin()),
-            Origin::Path(_) => Box::new(self.open_file()?),
+            _ => self.open_file()?,
         })
     }
 
-    pub fn open_file(&self) -> Result<File> {
-        File::open(self.path()).map_err(|cause| Error::io("open", self.path(), cause))
+    pub fn open_file(&self) -> Result<Box<dyn Seekable>> {
+        if let Some(excerpt) = self.excerpt() {
+            return excerpt.file();
+        }
+        let file =
+            File::open(self.path()).map_err(|cause| Error::io("open", self.path(), cause))?;
+        Ok(Box::new(file))
     }
 
     pub fn failed(&self, cause: io::Error) -> Error {
@@ -174,6 +182,12 @@ fn claim_pipe(path: &Path) -> bool {
 pub(super) struct Raw {
     reader: Box<dyn Read + Send>,
     source: Arc<Source>,
+}
+
+impl Raw {
+    pub fn new(reader: Box<dyn Read + Send>, source: &Arc<Source>) -> Self {
+        Self { reader, source: Arc::clone(source) }
+    }
 }
 
 impl Read for Raw {

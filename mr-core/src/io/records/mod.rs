@@ -4,6 +4,6 @@ mod frame;
 mod read;
 mod write;
 
-pub(super) use read::FrameEnds;
+pub(super) use read::{FrameEnds, find_frame};
 pub(crate) use write::write_record;
 pub(super) use write::{closing, opening, place_frames, seal};

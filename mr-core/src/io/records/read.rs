@@ -16,8 +16,8 @@ pub(crate) struct FrameEnds {
     schema: Arc<Schema>,
     limits: ReadLimits,
     /// That of the next frame. It is zero again after an end frame, so files may be concatenated.
-    offset: u64,
-    has_begun: bool,
+    pub offset: u64,
+    pub has_begun: bool,
 }
 
 impl FrameEnds {
@@ -78,6 +78,16 @@ impl FrameEnds {
         let message = format!("this is not a record file, or its start is damaged{advice}");
         Error::new(ErrorKind::Corrupt, message)
     }
+}
+
+/// The first frame of records in `bytes`, which lie at `offset` in their file.
+///
+/// A header states its own offset, so one that is only the content of a record does not pass.
+pub(crate) fn find_frame(bytes: &[u8], offset: u64) -> Option<usize> {
+    (offset..).zip(bytes.array_windows()).position(|(offset, start)| {
+        has_magic(start)
+            && Header::parse(start).is_ok_and(|it| it.kind == Kind::Records && it.offset == offset)
+    })
 }
 
 /// The header of the frame that starts `bytes`, if all of the frame is there.

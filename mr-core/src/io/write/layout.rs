@@ -4,9 +4,10 @@ use std::io;
 use std::mem;
 use std::sync::{Arc, OnceLock};
 
-use crate::Record;
+use crate::io::output::Target;
 use crate::io::{Compression, records};
 use crate::record::Schema;
+use crate::{Error, Output, Record, Result};
 
 /// How the blocks of a part become a file.
 #[derive(Clone, Debug, Default)]
@@ -38,8 +39,19 @@ pub(crate) struct Framing {
 type Put<'a> = &'a mut dyn FnMut(&[u8]) -> io::Result<()>;
 
 impl Framing {
-    pub fn suffix(&self) -> &'static str {
-        if let Layout::Records(_) = self.layout { "" } else { self.compression.suffix() }
+    pub fn new(output: &Output, layout: &Layout) -> Result<Self> {
+        let compression = output.compression.unwrap_or(match &output.target {
+            Target::File(path) => Compression::of(path),
+            _ => Compression::None,
+        });
+        compression.available().map_err(|cause| Error::io("create", output.name(), cause))?;
+        Ok(Self { layout: layout.clone(), compression })
+    }
+
+    pub fn part_name(&self, part: usize) -> String {
+        let suffix =
+            if let Layout::Records(_) = self.layout { "" } else { self.compression.suffix() };
+        format!("part-r-{part:05}{suffix}")
     }
 
     /// Turns a block of whole records into its stored form.

@@ -10,3 +10,9 @@ mod sys;
 pub(crate) use layout::Layout;
 pub(crate) use part::PartWriter;
 pub(crate) use staged::Staged;
+#[cfg(feature = "spark")]
+pub(crate) use {
+    layout::Framing,
+    part::{Sink, Upload},
+    staged::{Obstacle, is_part_name},
+};

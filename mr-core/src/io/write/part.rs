@@ -21,7 +21,7 @@ pub(crate) struct PartWriter {
     written_back: u64,
 }
 
-pub(super) enum Sink {
+pub(crate) enum Sink {
     Stdout,
     /// A pipe or a device.
     Direct(File),
@@ -30,10 +30,17 @@ pub(super) enum Sink {
         file: File,
         sync: bool,
     },
+    #[cfg_attr(not(feature = "spark"), allow(dead_code))]
+    Upload(Box<dyn Upload>),
+}
+
+/// A file on another machine, which is durable once it is closed.
+pub(crate) trait Upload: Write + Send {
+    fn close(self: Box<Self>) -> io::Result<()>;
 }
 
 impl PartWriter {
-    pub(super) fn new(sink: Sink, framing: Framing, name: PathBuf) -> Self {
+    pub fn new(sink: Sink, framing: Framing, name: PathBuf) -> Self {
         Self { sink, framing, name, length: 0, written_back: 0 }
     }
 
@@ -49,6 +56,7 @@ impl PartWriter {
         let result = result.and_then(|()| match self.sink {
             Sink::Stdout => io::stdout().flush(),
             Sink::Direct(file) => sys::close(file),
+            Sink::Upload(file) => file.close(),
             Sink::Staged { file, sync: true } => file.sync_all(),
             Sink::Staged { file, sync: false } => {
                 sys::start_write_back(&file, self.written_back..self.length)?;
@@ -63,6 +71,7 @@ impl PartWriter {
         match &mut self.sink {
             Sink::Stdout => io::stdout().write_all(bytes),
             Sink::Direct(file) => file.write_all(bytes),
+            Sink::Upload(file) => file.write_all(bytes),
             Sink::Staged { file, .. } => {
                 file.write_all(bytes)?;
                 if self.length - self.written_back >= WRITE_BACK {

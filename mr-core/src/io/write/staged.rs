@@ -8,8 +8,8 @@ use super::layout::{Framing, Layout};
 use super::part::{PartWriter, Sink};
 use super::staging::Staging;
 use super::sys;
+use crate::io::Output;
 use crate::io::output::Target;
-use crate::io::{Compression, Output};
 use crate::{Error, ErrorKind, Place, Result};
 
 /// Up to this many parts are synced as they finish. More are synced together at the commit, when
@@ -28,15 +28,10 @@ pub(crate) struct Staged {
 impl Staged {
     /// Refuses an output that cannot be committed, and clears what killed jobs left beside it.
     pub fn create(output: &Output, layout: &Layout, parts: usize) -> Result<Self> {
-        let compression = output.compression.unwrap_or(match &output.target {
-            Target::File(path) => Compression::of(path),
-            _ => Compression::None,
-        });
-        let framing = Framing { layout: layout.clone(), compression };
+        let framing = Framing::new(output, layout)?;
         let mut staged = Self { output: output.clone(), framing, parts, staging: None };
         let name = output.target.name();
         let failed = |cause| Error::io("create", name, cause);
-        compression.available().map_err(failed)?;
         output.csv.check()?;
         if matches!(output.target, Target::Stdout) || is_direct(name) {
             return Ok(staged);
@@ -79,6 +74,20 @@ impl Staged {
         Ok(PartWriter::new(sink, self.framing.clone(), self.name().to_owned()))
     }
 
+    /// Where other processes may write files to be [adopted](Self::adopt), if parts are files.
+    #[cfg(feature = "spark")]
+    pub fn scratch_folder(&self) -> Option<&Path> {
+        self.staging.as_ref().filter(|_| self.is_folder()).map(|(staging, _)| staging.path())
+    }
+
+    /// Takes a synced file of the scratch folder as a part, in place of opening one.
+    #[cfg(feature = "spark")]
+    pub fn adopt(&self, part: usize, file: &str) -> Result<()> {
+        let Some((staging, _)) = &self.staging else { return Ok(()) };
+        fs::rename(staging.path().join(file), self.part_path(staging, part))
+            .map_err(|cause| Error::io("commit", self.name(), cause))
+    }
+
     /// Makes the parts durable, then puts them in place in one step.
     pub fn commit(self) -> Result<()> {
         let Some((staging, path)) = &self.staging else { return Ok(()) };
@@ -98,7 +107,7 @@ impl Staged {
             (true, true) => staging.replace_folder(path),
         });
         moved.map_err(|cause| match cause.kind() {
-            io::ErrorKind::AlreadyExists => self.refusal(EXISTS),
+            io::ErrorKind::AlreadyExists => Obstacle::Exists.refusal(self.name()),
             _ => Error::io("commit", self.name(), cause),
         })?;
         let action = "sync the new output, which is in place but may not survive a power cut";
@@ -123,35 +132,27 @@ impl Staged {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             old => old.map_err(failed)?,
         };
-        let reason = match (self.is_folder(), old.is_dir()) {
-            _ if !self.output.overwrite => return Err(self.refusal(EXISTS)),
-            _ if old.is_symlink() => "it is a link that leads nowhere".to_owned(),
-            _ if is_mount_point(path, &old) => "it is a mount point; name a path inside it".into(),
-            (true, false) => "it is a file, and the output is a folder".into(),
-            (false, true) => "it is a folder, and the output is a file".into(),
+        let obstacle = match (self.is_folder(), old.is_dir()) {
+            _ if !self.output.overwrite => Obstacle::Exists,
+            _ if old.is_symlink() => Obstacle::DeadLink,
+            _ if is_mount_point(path, &old) => Obstacle::MountPoint,
+            (true, false) => Obstacle::File,
+            (false, true) => Obstacle::Folder,
             (false, false) => return Ok(Some(old)),
             (true, true) => match foreign_entry(path) {
-                Ok(Some(name)) => format!("it holds {name:?}, which is not a job's output"),
+                Ok(Some(name)) => Obstacle::Foreign(name),
                 Ok(None) => return Ok(Some(old)),
                 // Another job is replacing it.
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
                 Err(cause) => return Err(failed(cause)),
             },
         };
-        Err(self.refusal(&format!("will not overwrite: {reason}")))
-    }
-
-    fn refusal(&self, message: &str) -> Error {
-        Error::new(ErrorKind::OutputExists, message).at(Place::file(self.name()))
+        Err(obstacle.refusal(self.name()))
     }
 
     fn part_path(&self, staging: &Staging, part: usize) -> PathBuf {
         let new = staging.new_output();
-        if self.is_folder() {
-            new.join(format!("part-r-{part:05}{}", self.framing.suffix()))
-        } else {
-            new
-        }
+        if self.is_folder() { new.join(self.framing.part_name(part)) } else { new }
     }
 
     fn syncs_at_commit(&self) -> bool {
@@ -159,15 +160,40 @@ impl Staged {
     }
 
     fn is_folder(&self) -> bool {
-        matches!(self.output.target, Target::Folder(_))
+        self.output.is_folder()
     }
 
     fn name(&self) -> &Path {
-        self.output.target.name()
+        self.output.name()
     }
 }
 
-const EXISTS: &str = "the output exists; replace it with Output::overwrite (--overwrite)";
+/// Why what is at an output's path may not be replaced.
+pub(crate) enum Obstacle {
+    Exists,
+    DeadLink,
+    MountPoint,
+    File,
+    Folder,
+    Foreign(String),
+}
+
+impl Obstacle {
+    pub fn refusal(self, name: &Path) -> Error {
+        let kept = |reason: &str| format!("will not overwrite: {reason}");
+        let message = match self {
+            Self::Exists => {
+                "the output exists; replace it with Output::overwrite (--overwrite)".into()
+            }
+            Self::DeadLink => kept("it is a link that leads nowhere"),
+            Self::MountPoint => kept("it is a mount point; name a path inside it"),
+            Self::File => kept("it is a file, and the output is a folder"),
+            Self::Folder => kept("it is a folder, and the output is a file"),
+            Self::Foreign(name) => kept(&format!("it holds {name:?}, which is not a job's output")),
+        };
+        Error::new(ErrorKind::OutputExists, message).at(Place::file(name))
+    }
+}
 
 /// Whether `path` is a pipe, a device or an open descriptor, none of which can be replaced.
 fn is_direct(path: &Path) -> bool {
@@ -193,17 +219,21 @@ fn foreign_entry(folder: &Path) -> io::Result<Option<String>> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        let checksummed = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc"));
-        let stem = checksummed.unwrap_or(&name);
-        let stem = stem.strip_suffix(".gz").or(stem.strip_suffix(".zst")).unwrap_or(stem);
-        let is_part = stem.strip_prefix("part-r-").is_some_and(|number| {
-            number.len() >= 5 && number.bytes().all(|byte| byte.is_ascii_digit())
-        });
-        if !(is_part || stem == "_SUCCESS") || !entry.file_type()?.is_file() {
+        if !is_part_name(&name) || !entry.file_type()?.is_file() {
             return Ok(Some(name));
         }
     }
     Ok(None)
+}
+
+/// Whether mr or Hadoop writes files of this name into an output.
+pub(crate) fn is_part_name(name: &str) -> bool {
+    let checksummed = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc"));
+    let stem = checksummed.unwrap_or(name);
+    let stem = stem.strip_suffix(".gz").or(stem.strip_suffix(".zst")).unwrap_or(stem);
+    let is_number =
+        |number: &str| number.len() >= 5 && number.bytes().all(|it| it.is_ascii_digit());
+    stem.strip_prefix("part-r-").is_some_and(is_number) || stem == "_SUCCESS"
 }
 
 /// A private output stays private when it is replaced.

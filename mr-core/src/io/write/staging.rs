@@ -69,6 +69,11 @@ impl Staging {
         self.path.join("new")
     }
 
+    #[cfg(feature = "spark")]
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     fn parent(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
     }
