@@ -1,6 +1,6 @@
 //! Files: finding and reading input, the formats, and committing output.
 //!
-//! Nothing here starts a thread. Work comes in values ([`Piece`], [`PartWriter`]) that the
+//! Nothing here starts a thread. Work comes in values (pieces of input, [`PartWriter`]s) that the
 //! executor moves to its own.
 
 mod compression;
@@ -19,7 +19,7 @@ pub(crate) use csv::CsvWriter;
 pub use input::Input;
 pub(crate) use jsonl::write_json_line;
 pub use output::Output;
-pub(crate) use read::{Chunk, Format, Piece, ReadLimits, Splitter};
+pub(crate) use read::{Chunk, Format, ReadLimits, Splitter};
 pub(crate) use records::write_record;
 pub(crate) use write::{Layout, PartWriter, Staged};
 #[cfg(feature = "spark")]

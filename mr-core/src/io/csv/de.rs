@@ -171,10 +171,10 @@ impl Table<'_> {
         let (cause, column) = *fault.0;
         let header = self.header;
         let Some(column) = column else {
-            let name = match (cause, &self.shape.kind) {
-                (Cause::NoColumnNamed(name), _) => name,
+            let names = match (cause, &self.shape.kind) {
+                (Cause::NoColumnNamed(name), _) => vec![name],
                 (Cause::NoColumn(index), Kind::Struct { fields, .. }) if index < fields.len() => {
-                    fields[index][0]
+                    fields[index].clone()
                 }
                 (Cause::Custom(message), _) => {
                     return Err(Error::bad_row(message));
@@ -187,8 +187,9 @@ impl Table<'_> {
                 }
             };
             let message = format!(
-                "the header has no column {name:?}, only {}; a field that may lack its column \
+                "the header has no column {}, only {}; a field that may lack its column \
                  needs #[serde(default)]",
+                Vec::from_iter(names.iter().map(|name| format!("{name:?}"))).join(" or "),
                 Listing(header.names.iter())
             );
             let place = Place { line: header.line, ..Place::file(chunk.path) };

@@ -22,7 +22,6 @@ pub(crate) use excerpt::{Excerpt, Seekable};
 pub(crate) use grammar::Format;
 #[cfg(feature = "spark")]
 pub(crate) use listing::list;
-pub(crate) use piece::Piece;
 pub(crate) use splitter::Splitter;
 
 use crate::{Error, ErrorKind};

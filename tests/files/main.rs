@@ -1,0 +1,15 @@
+//! Reading and writing files: the formats, untidy input, and the output commit.
+
+mod bad_rows;
+mod commit;
+mod csv_in;
+mod csv_out;
+mod csv_splitting;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod faults;
+mod inputs;
+mod jsonl;
+mod public_data;
+mod records;
+mod support;
+mod text;
