@@ -14,6 +14,7 @@ pub use crate::key::column::{AsPayload, Column, Columns, Field};
 pub use crate::key::form::{Desc, Form, Own, not_decodable};
 pub use crate::key::layout::{Composed, Laid};
 pub use crate::key::option::Nullable;
+pub use crate::key::packed::KeyWriter;
 pub use crate::key::rows::{Declares, OneField, Rows};
 pub use crate::key::tag::{read_tag, take_tag, unknown_variant, write_tag};
 pub use crate::key::varint::Varint;

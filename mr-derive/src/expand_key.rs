@@ -35,8 +35,7 @@ pub fn sort_key(spec: &Spec) -> TokenStream {
     let compare = key_cmp(spec);
     let write = match_self(spec, |tag, variant| {
         let tag = write_tag(variant, tag, &direction);
-        let fields = Stored::declared(spec, variant)
-            .each_key(|column, value| quote!(#column::write(#value, __direction, __out);));
+        let fields = Stored::declared(spec, variant).write_key(&direction);
         quote!(#tag #fields)
     });
     let skip = match_tag(spec, &direction, |variant| {

@@ -50,11 +50,8 @@ pub fn rows(stored: Stored, id: usize, named: &[KeyField]) -> (TokenStream, Toke
     let list = markers.iter().rfold(quote!(()), |rest, first| quote!((#first, #rest)));
 
     let (description, fields) = (describe(stored), pattern(spec, variant, "field"));
-    let [write_key, write_group] = [stored, group].map(|stored| {
-        stored.each_key(
-            |column, value| quote!(#column::write(#value, __mr::Direction::Ascending, __out);),
-        )
-    });
+    let ascending = quote!(__mr::Direction::Ascending);
+    let (write_key, write_group) = (stored.write_key(&ascending), group.write_key(&ascending));
     let spelling = group.key.iter().map(|key| {
         let (path, value) = (column_as_payload(spec, key), binding("field", key.field));
         quote!(#path::write_rest(#value, __out)?;)

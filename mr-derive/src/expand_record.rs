@@ -99,6 +99,11 @@ impl<'a> Stored<'a> {
         fields.map(move |(index, field)| (self.path(index, field), binding("field", index)))
     }
 
+    pub fn write_key(self, direction: &TokenStream) -> TokenStream {
+        let fields = self.each_key(|column, value| quote!(#column::write(#value, __key);));
+        quote!(let __key = &mut __mr::KeyWriter::new(#direction, __out); #fields __key.flush();)
+    }
+
     pub fn write_rest(self) -> TokenStream {
         self.fields().map(|(path, value)| quote!(#path::write_rest(#value, __out)?;)).collect()
     }

@@ -9,6 +9,7 @@ use std::marker::PhantomData;
 use super::Direction::{self, Ascending};
 use super::form::Form;
 use super::layout::Decodability;
+use super::packed::KeyWriter;
 use crate::Result;
 use crate::record::codec::{Codec, Own};
 use crate::record::{Enclosing, Reader, Record, Schema, for_each_tuple};
@@ -40,9 +41,9 @@ pub trait Column {
         Self::Form::compare(a, b)
     }
 
-    #[inline]
-    fn write(value: &Self::Type, direction: Direction, out: &mut Vec<u8>) {
-        Self::Form::write(value, direction, out);
+    #[inline(always)]
+    fn write(value: &Self::Type, key: &mut KeyWriter<'_>) {
+        key.field::<_, Self::Form>(value);
     }
 
     #[inline]
@@ -68,7 +69,7 @@ pub trait Column {
     #[inline]
     fn write_exact(value: &Self::Type, out: &mut Vec<u8>) {
         if Self::Form::EXACT {
-            Self::write(value, Ascending, out);
+            Self::Form::write(value, Ascending, out);
         }
     }
 

@@ -1,9 +1,11 @@
 //! Byte strings as keys: the bytes, then a zero. A 0 or a 1 inside is written as 1, then itself
 //! plus one. So the only zero is the last byte, and a string sorts before its extensions.
 
+use std::mem;
+
 use super::Direction;
 use crate::Result;
-use crate::record::raw::{self, BLOCK, Block};
+use crate::record::raw;
 use crate::record::{Reader, corrupt, cut_short};
 
 const END: u8 = 0;
@@ -58,13 +60,14 @@ pub(crate) fn write_with(
     }
 }
 
-/// The next block and the length of the string in it, if that is short and has no escape.
+/// Reads the next string, still masked, unless it has an escape or no end.
 #[inline(always)]
-pub(super) fn peek_short(direction: Direction, input: &Reader<'_>) -> Option<(Block, usize)> {
-    let bytes = input.rest().first_chunk::<BLOCK>()?;
-    let block = Block::new(bytes).xor(direction.mask());
-    let len = block.below_two().trailing_zeros() as usize;
-    (*bytes.get(len)? == END ^ direction.mask()).then_some((block, len))
+fn take_plain<'a>(direction: Direction, input: &mut Reader<'a>) -> Option<&'a [u8]> {
+    let len = raw::len_before_low(input.rest(), direction.mask());
+    if *input.rest().get(len)? != END ^ direction.mask() {
+        return None;
+    }
+    input.bytes(len + 1).ok().map(|ended| &ended[..len])
 }
 
 #[inline]
@@ -73,24 +76,61 @@ pub(super) fn read_into(
     input: &mut Reader<'_>,
     slot: &mut Vec<u8>,
 ) -> Result<()> {
-    let used = match peek_short(direction, input) {
-        Some((block, len)) if raw::set_short_bytes(slot, block, len) => len + 1,
-        _ => unescape(input.rest(), direction.mask(), slot)?,
+    slot.clear();
+    let Some(plain) = take_plain(direction, input) else {
+        return input.bytes(unescape(input.rest(), direction.mask(), slot)?).map(drop);
     };
-    input.bytes(used).map(drop)
+    raw::append_flipped(plain, direction.mask(), slot);
+    Ok(())
 }
 
-/// Sets `slot` to the string at the start of `key`, and returns how many bytes that took.
 #[inline]
-pub(super) fn unescape(key: &[u8], mask: u8, slot: &mut Vec<u8>) -> Result<usize> {
-    slot.clear();
+pub(super) fn read_text(direction: Direction, input: &mut Reader<'_>) -> Result<String> {
+    let plain = take_plain(direction, input);
+    let mut text = String::with_capacity(plain.map_or(0, <[u8]>::len));
+    finish_text(plain, direction, input, &mut text).map(|()| text)
+}
+
+#[inline]
+pub(super) fn read_text_into(
+    direction: Direction,
+    input: &mut Reader<'_>,
+    slot: &mut String,
+) -> Result<()> {
+    finish_text(take_plain(direction, input), direction, input, slot)
+}
+
+#[inline(always)]
+fn finish_text(
+    plain: Option<&[u8]>,
+    direction: Direction,
+    input: &mut Reader<'_>,
+    slot: &mut String,
+) -> Result<()> {
+    match plain {
+        Some(plain) => raw::set_text(plain, direction.mask(), slot),
+        None => input.bytes(unescape_text(input.rest(), direction.mask(), slot)?).map(drop),
+    }
+}
+
+#[cold]
+fn unescape_text(key: &[u8], mask: u8, slot: &mut String) -> Result<usize> {
+    let mut bytes = mem::take(slot).into_bytes();
+    bytes.clear();
+    let used = unescape(key, mask, &mut bytes)?;
+    *slot = String::from_utf8(bytes).map_err(|_| raw::not_text())?;
+    Ok(used)
+}
+
+/// Appends the string at the start of `key`, and returns how many bytes that took.
+fn unescape(key: &[u8], mask: u8, out: &mut Vec<u8>) -> Result<usize> {
     let mut rest = key;
     loop {
-        let (plain, special) = rest.split_at(plain_len(rest, mask));
-        raw::append_flipped(plain, mask, slot);
+        let (plain, special) = rest.split_at(raw::len_before_low(rest, mask));
+        raw::append_flipped(plain, mask, out);
         match *special {
             [end, ..] if end ^ mask == END => return Ok(key.len() - special.len() + 1),
-            [_, code, ..] if matches!(code ^ mask, 1 | 2) => slot.push((code ^ mask) - 1),
+            [_, code, ..] if matches!(code ^ mask, 1 | 2) => out.push((code ^ mask) - 1),
             [_, _, ..] => return Err(corrupt("text holds an unknown escape")),
             _ => return Err(cut_short()),
         }
@@ -98,24 +138,15 @@ pub(super) fn unescape(key: &[u8], mask: u8, slot: &mut Vec<u8>) -> Result<usize
     }
 }
 
-/// How many bytes come before the first terminator or escape.
-#[inline(always)]
-fn plain_len(bytes: &[u8], mask: u8) -> usize {
-    let (blocks, tail) = bytes.as_chunks::<BLOCK>();
-    for (index, block) in blocks.iter().enumerate() {
-        let special = Block::new(block).xor(mask).below_two();
-        if special != 0 {
-            return index * BLOCK + special.trailing_zeros() as usize;
-        }
-    }
-    blocks.len() * BLOCK + tail.iter().take_while(|&byte| byte ^ mask > ESCAPE).count()
-}
-
 #[inline]
 pub(crate) fn skip(direction: Direction, input: &mut Reader<'_>) -> Result<()> {
-    let len = match peek_short(direction, input) {
-        Some((_, len)) => len,
-        None => memchr::memchr(END ^ direction.mask(), input.rest()).ok_or_else(cut_short)?,
-    };
-    input.bytes(len + 1).map(drop)
+    if take_plain(direction, input).is_none() {
+        input.bytes(escaped_len(input.rest(), direction.mask())?)?;
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn escaped_len(key: &[u8], mask: u8) -> Result<usize> {
+    memchr::memchr(END ^ mask, key).map(|len| len + 1).ok_or_else(cut_short)
 }

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 
 use super::join::Walk;
 use super::layout::{CollationOf, Decodability, SignatureOf};
+use super::packed::Packed;
 use super::{Direction, SortKey};
 use crate::record::Reader;
 pub use crate::record::codec::Own;
@@ -29,6 +30,12 @@ pub trait Form<T> {
 
     /// Appends the key.
     fn write(value: &T, direction: Direction, out: &mut Vec<u8>);
+
+    /// The key, if it is always a few bytes.
+    #[inline(always)]
+    fn packed(_: &T, _: Direction) -> Option<Packed> {
+        None
+    }
 
     /// Reads a key.
     fn read(direction: Direction, input: &mut Reader<'_>) -> Result<T>;
@@ -66,6 +73,11 @@ impl<T: SortKey<Owned = T>> Form<T> for Own {
     #[inline]
     fn write(value: &T, direction: Direction, out: &mut Vec<u8>) {
         value.write_key(direction, out);
+    }
+
+    #[inline(always)]
+    fn packed(value: &T, direction: Direction) -> Option<Packed> {
+        value.packed_key(direction)
     }
 
     #[inline]
@@ -107,6 +119,11 @@ impl<T, F: Form<T>> Form<T> for Desc<F> {
     #[inline]
     fn write(value: &T, direction: Direction, out: &mut Vec<u8>) {
         F::write(value, direction.reverse(), out);
+    }
+
+    #[inline(always)]
+    fn packed(value: &T, direction: Direction) -> Option<Packed> {
+        F::packed(value, direction.reverse())
     }
 
     #[inline]

@@ -11,6 +11,8 @@ mod keyed;
 pub(crate) mod layout;
 pub(crate) mod option;
 mod order;
+#[doc(hidden)]
+pub(crate) mod packed;
 mod pointers;
 mod prefix;
 mod range;
@@ -162,6 +164,13 @@ pub trait SortKey: Record {
     /// Starts a [`KeyPrefix`], to find the keys with given leading fields in an ordered store.
     fn key_prefix() -> KeyPrefix<Self> {
         KeyPrefix::new()
+    }
+
+    /// The key, if it is always a few bytes.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn packed_key(&self, _: Direction) -> Option<packed::Packed> {
+        None
     }
 
     // As with `Hash::hash_slice`, these let `u8` treat a run of itself as one block.

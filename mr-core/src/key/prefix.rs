@@ -159,7 +159,7 @@ impl<T: Record + ?Sized, O: Order<T>, At> KeyPrefix<T, O, At> {
 }
 
 fn extended<C: Column>(mut bytes: Vec<u8>, value: &impl FieldValue<C::Type>) -> Vec<u8> {
-    value.with(|value| C::write(value, Ascending, &mut bytes));
+    value.with(|value| C::Form::write(value, Ascending, &mut bytes));
     bytes
 }
 

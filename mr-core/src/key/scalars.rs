@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 
+use super::packed::Packed;
 use super::{Direction, SortKey, Whole, escape};
 use crate::Result;
 use crate::record::{Reader, corrupt};
@@ -23,6 +24,12 @@ macro_rules! integer {
             fn write_key(&self, direction: Direction, out: &mut Vec<u8>) {
                 let flips = Self::MIN ^ direction.mask() as i8 as Self;
                 out.extend_from_slice(&(self ^ flips).to_be_bytes());
+            }
+
+            #[inline(always)]
+            fn packed_key(&self, direction: Direction) -> Option<Packed> {
+                let flips = Self::MIN ^ direction.mask() as i8 as Self;
+                Some(Packed::new((self ^ flips).to_be_bytes()))
             }
 
             #[inline]
@@ -91,6 +98,11 @@ macro_rules! float {
                 #[inline]
                 fn write_key(&self, direction: Direction, out: &mut Vec<u8>) {
                     rank(*self).write_key(direction, out);
+                }
+
+                #[inline(always)]
+                fn packed_key(&self, direction: Direction) -> Option<Packed> {
+                    rank(*self).packed_key(direction)
                 }
 
                 #[inline]

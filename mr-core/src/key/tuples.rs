@@ -6,6 +6,7 @@ use super::column::{Column, Field};
 use super::form::{Form, Own, key_by_form};
 use super::join::Walk;
 use super::layout::{CollationOf, Decodability, Laid, Plain, SignatureOf};
+use super::packed::KeyWriter;
 use super::rows::Rows;
 use super::{Direction, SortKey};
 use crate::Result;
@@ -45,7 +46,9 @@ macro_rules! tuple {
 
             #[inline]
             fn write(value: &($($type,)*), direction: Direction, out: &mut Vec<u8>) {
-                $($form::write(&value.$index, direction, out);)*
+                let mut key = KeyWriter::new(direction, out);
+                $(key.field::<$type, $form>(&value.$index);)*
+                key.flush();
             }
 
             #[inline]

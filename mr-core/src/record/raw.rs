@@ -3,64 +3,69 @@
 //! This is the only `unsafe` code of the codecs.
 #![allow(unsafe_code)]
 
+use block::Block;
+
 use super::corrupt;
-use crate::Result;
+use crate::{Error, Result};
 
 /// The bytes that one step of a scan covers.
-pub(crate) const BLOCK: usize = 16;
+const BLOCK: usize = 16;
 
-/// Appends `bytes`, each XORed with `mask`, and then `end`. Returns whether any of `bytes` is 0
-/// or 1; a caller that ignores this does not pay for it.
+/// What a copy noticed on its way. A caller does not pay for what it ignores.
+struct Seen {
+    /// A byte was 0 or 1 before it was masked.
+    below_two: bool,
+    /// A byte was not ASCII after it was masked.
+    high: bool,
+}
+
+/// Appends `bytes`, each XORed with `mask`, and then `end`. It can panic only before it writes.
 #[inline(always)]
-fn append_masked(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> bool {
-    let len = bytes.len();
-    out.reserve(len + 1);
+fn append_masked(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> Seen {
+    let (len, added) = (bytes.len(), bytes.len() + usize::from(end.is_some()));
+    out.reserve(added);
     let start = out.len();
     let (from, to) = (bytes.as_ptr(), out.spare_capacity_mut().as_mut_ptr().cast::<u8>());
-    // SAFETY: `from` is readable for `len` bytes, and `to` writable for `len + 1`. In each arm,
+    let (mut low, mut high) = (0, 0);
+    // SAFETY: `from` is readable for `len` bytes, and `to` writable for `added`. In each arm,
     // every offset plus the width moved is at most `len`, and together the moves cover `0..len`.
     // So all bytes below the new length are initialised.
     unsafe {
-        let low = if len.wrapping_sub(4) <= BLOCK - 4 {
+        if len.wrapping_sub(4) <= BLOCK - 4 {
             // Four words that overlap as needed cover any length from 4 to 16.
             let step = (len >> 3) << 2;
-            let mut low = 0;
             for at in [0, step, len - 4 - step, len - 4] {
                 let word = from.add(at).cast::<u32>().read_unaligned();
-                to.add(at).cast::<u32>().write_unaligned(word ^ u32::from_ne_bytes([mask; 4]));
-                low |= word.wrapping_sub(0x0202_0202) & !word;
+                let masked = word ^ u32::from_ne_bytes([mask; 4]);
+                to.add(at).cast::<u32>().write_unaligned(masked);
+                (low, high) = (low | word.wrapping_sub(0x0202_0202) & !word, high | masked);
             }
-            low & 0x8080_8080 != 0
+            (low, high) = (low & 0x8080_8080, high & 0x8080_8080);
         } else if len > BLOCK {
-            let (mut low, mut at) = (0, 0);
             let mut step = |at: usize| {
                 let block = Block::new(&*from.add(at).cast());
                 to.add(at).cast::<[u8; BLOCK]>().write(block.xor(mask).bytes());
-                low |= block.below_two();
+                (low, high) = (low | block.below_two(), high | block.xor(mask).high_bits());
             };
-            while at < len - BLOCK {
-                step(at);
-                at += BLOCK;
+            // Four blocks a turn, overlapping as needed: the end of a loop is hard to predict.
+            let (mut at, last) = (0, len - BLOCK);
+            while at < len {
+                (0..4).for_each(|block| step(last.min(at + block * BLOCK)));
+                at += 4 * BLOCK;
             }
-            step(len - BLOCK);
-            low != 0
         } else if len > 0 {
-            let mut low = false;
             for at in [0, len / 2, len - 1] {
                 let byte = from.add(at).read();
                 to.add(at).write(byte ^ mask);
-                low |= byte < 2;
+                (low, high) = (low | u32::from(byte < 2), high | u32::from((byte ^ mask) >> 7));
             }
-            low
-        } else {
-            false
-        };
+        }
         if let Some(end) = end {
             to.add(len).write(end);
         }
-        out.set_len(start + len + usize::from(end.is_some()));
-        low
+        out.set_len(start + added);
     }
+    Seen { below_two: low != 0, high: high != 0 }
 }
 
 /// `out.extend_from_slice(bytes)`, quicker when they are few.
@@ -82,49 +87,76 @@ pub(crate) fn append_flipped(bytes: &[u8], mask: u8, out: &mut Vec<u8>) {
 /// Appends `bytes` and a zero, all XORed with `mask`. Returns whether any of `bytes` is 0 or 1.
 #[inline(always)]
 pub(crate) fn append_terminated(bytes: &[u8], mask: u8, out: &mut Vec<u8>) -> bool {
-    append_masked(bytes, mask, Some(mask), out)
+    append_masked(bytes, mask, Some(mask), out).below_two
 }
 
-/// Sets `slot` to the first `len` bytes of `block`, if it has room for a whole block.
+/// Sets `slot` to `bytes`, each XORed with `mask`. If that is not UTF-8, it empties `slot` and fails.
 #[inline(always)]
-pub(crate) fn set_short_bytes(slot: &mut Vec<u8>, block: Block, len: usize) -> bool {
-    let fits = len <= BLOCK && slot.capacity() >= BLOCK;
-    if fits {
-        // SAFETY: the buffer has room for the block, which initialises at least `len` bytes.
-        unsafe {
-            slot.as_mut_ptr().cast::<[u8; BLOCK]>().write(block.bytes());
-            slot.set_len(len);
+pub(crate) fn set_text(bytes: &[u8], mask: u8, slot: &mut String) -> Result<()> {
+    // SAFETY: the string ends up empty, ASCII or checked, and nothing can panic between the copy
+    // and the check.
+    let text = unsafe { slot.as_mut_vec() };
+    text.clear();
+    if append_masked(bytes, mask, None, text).high && str::from_utf8(text).is_err() {
+        text.clear();
+        return Err(not_text());
+    }
+    Ok(())
+}
+
+#[cold]
+pub(crate) fn not_text() -> Error {
+    corrupt("text is not UTF-8")
+}
+
+/// How many bytes come before the first that is 0 or 1 once XORed with `mask`.
+#[inline(always)]
+pub(crate) fn len_before_low(bytes: &[u8], mask: u8) -> usize {
+    let Some(last) = bytes.len().checked_sub(BLOCK) else {
+        let low = Block::new(&padded(bytes).to_le_bytes()).xor(mask).below_two();
+        return (low | 1 << bytes.len()).trailing_zeros() as usize;
+    };
+    let mut start = 0;
+    loop {
+        // As in a copy, four blocks a turn.
+        let low = (0..4).fold(0, |low, block| {
+            let at = last.min(start + block * BLOCK);
+            let block = bytes[at..].first_chunk().expect("a block fits from `last`");
+            low | u64::from(Block::new(block).xor(mask).below_two()) << (at - start)
+        });
+        if low != 0 {
+            return start + low.trailing_zeros() as usize;
+        }
+        if start + 4 * BLOCK >= bytes.len() {
+            return bytes.len();
+        }
+        start = last.min(start + 4 * BLOCK);
+    }
+}
+
+/// Fewer than sixteen bytes as a number, the first lowest.
+#[inline(always)]
+fn padded(bytes: &[u8]) -> u128 {
+    let len = bytes.len();
+    let word = |at: usize| {
+        bytes[at..].first_chunk().map_or(0, |&word| u64::from(u32::from_le_bytes(word)))
+    };
+    match len {
+        0 => 0,
+        1..4 => [0, len / 2, len - 1]
+            .iter()
+            .fold(0, |all, &at| all | u32::from(bytes[at]) << (8 * at))
+            .into(),
+        _ => {
+            let second = (len - 4).min(4);
+            let first_eight = word(0) | word(second) << (8 * second);
+            let last_eight = word(len.saturating_sub(8)) | word(len - 4) << 32;
+            // In two steps, since a shift by 64 would cost a branch.
+            let beyond_eight = last_eight >> (8 * (15 - len).min(7)) >> 8;
+            u128::from(first_eight) | u128::from(beyond_eight) << 64
         }
     }
-    fits
 }
-
-/// As [`set_short_bytes`], and only if those bytes are ASCII.
-#[inline(always)]
-pub(crate) fn set_short_text(slot: &mut String, block: Block, len: usize) -> bool {
-    let ascii = (block.high_bits() | 1 << BLOCK).trailing_zeros() as usize >= len;
-    // SAFETY: the string is either left alone or set to ASCII, which is UTF-8.
-    ascii && set_short_bytes(unsafe { slot.as_mut_vec() }, block, len)
-}
-
-/// `String::from_utf8`, behind a quicker check for ASCII.
-#[inline]
-pub(crate) fn into_text(bytes: Vec<u8>) -> Result<String> {
-    if is_ascii(&bytes) {
-        // SAFETY: ASCII is UTF-8.
-        return Ok(unsafe { String::from_utf8_unchecked(bytes) });
-    }
-    String::from_utf8(bytes).map_err(|_| corrupt("text is not UTF-8"))
-}
-
-#[inline]
-fn is_ascii(bytes: &[u8]) -> bool {
-    let Some(last) = bytes.last_chunk() else { return bytes.is_ascii() };
-    let blocks = bytes.as_chunks().0.iter().chain([last]);
-    blocks.fold(0, |high, block| high | Block::new(block).high_bits()) == 0
-}
-
-pub(crate) use block::Block;
 
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2", not(mr_portable)))]
 mod block {
@@ -135,11 +167,11 @@ mod block {
 
     /// Sixteen bytes. Tests on them give one bit a byte, the first byte lowest.
     #[derive(Clone, Copy)]
-    pub(crate) struct Block(__m128i);
+    pub(super) struct Block(__m128i);
 
     impl Block {
         #[inline(always)]
-        pub(crate) fn new(bytes: &[u8; 16]) -> Self {
+        pub(super) fn new(bytes: &[u8; 16]) -> Self {
             // SAFETY: both types are sixteen bytes of any value.
             Self(unsafe { transmute::<[u8; 16], __m128i>(*bytes) })
         }
@@ -151,13 +183,13 @@ mod block {
         }
 
         #[inline(always)]
-        pub(crate) fn xor(self, mask: u8) -> Self {
+        pub(super) fn xor(self, mask: u8) -> Self {
             // SAFETY: this module is compiled only where SSE2 is on.
             Self(unsafe { _mm_xor_si128(self.0, _mm_set1_epi8(mask as i8)) })
         }
 
         #[inline(always)]
-        pub(crate) fn below_two(self) -> u32 {
+        pub(super) fn below_two(self) -> u32 {
             // SAFETY: this module is compiled only where SSE2 is on.
             Self(unsafe { _mm_cmpeq_epi8(_mm_min_epu8(self.0, _mm_set1_epi8(1)), self.0) })
                 .high_bits()
@@ -175,11 +207,11 @@ mod block {
 mod block {
     /// Sixteen bytes. Tests on them give one bit a byte, the first byte lowest.
     #[derive(Clone, Copy)]
-    pub(crate) struct Block([u8; 16]);
+    pub(super) struct Block([u8; 16]);
 
     impl Block {
         #[inline(always)]
-        pub(crate) fn new(bytes: &[u8; 16]) -> Self {
+        pub(super) fn new(bytes: &[u8; 16]) -> Self {
             Self(*bytes)
         }
 
@@ -189,12 +221,12 @@ mod block {
         }
 
         #[inline(always)]
-        pub(crate) fn xor(self, mask: u8) -> Self {
+        pub(super) fn xor(self, mask: u8) -> Self {
             Self(self.0.map(|byte| byte ^ mask))
         }
 
         #[inline(always)]
-        pub(crate) fn below_two(self) -> u32 {
+        pub(super) fn below_two(self) -> u32 {
             Self(self.0.map(|byte| byte.wrapping_sub(2) & !byte)).high_bits()
         }
 

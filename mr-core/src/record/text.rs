@@ -1,8 +1,6 @@
 //! Text and byte strings as payloads: a length, then the bytes.
 
-use std::mem;
-
-use super::raw::{self, BLOCK, Block};
+use super::raw;
 use super::write_length;
 use super::{Enclosing, Reader, Record, Schema};
 use crate::Result;
@@ -21,16 +19,6 @@ pub(super) fn decode_bytes(input: &mut Reader<'_>, slot: &mut Vec<u8>) -> Result
     Ok(())
 }
 
-/// The general case of `decode_into`. It leaves room for the short case to apply next time.
-fn set_text(bytes: &[u8], slot: &mut String) -> Result<()> {
-    let mut buffer = mem::take(slot).into_bytes();
-    buffer.clear();
-    buffer.reserve(BLOCK);
-    raw::append(bytes, &mut buffer);
-    *slot = raw::into_text(buffer)?;
-    Ok(())
-}
-
 impl Record for str {
     type Owned = String;
 
@@ -42,18 +30,14 @@ impl Record for str {
 
     #[inline]
     fn decode(input: &mut Reader<'_>) -> Result<String> {
-        raw::into_text(input.counted_bytes()?.to_vec())
+        let bytes = input.counted_bytes()?;
+        let mut text = String::with_capacity(bytes.len());
+        raw::set_text(bytes, 0, &mut text).map(|()| text)
     }
 
     #[inline]
     fn decode_into(input: &mut Reader<'_>, slot: &mut String) -> Result<()> {
-        let len = input.length()?;
-        let ahead = input.rest().first_chunk();
-        let bytes = input.bytes(len)?;
-        if ahead.is_some_and(|block| raw::set_short_text(slot, Block::new(block), len)) {
-            return Ok(());
-        }
-        set_text(bytes, slot)
+        raw::set_text(input.counted_bytes()?, 0, slot)
     }
 
     fn schema(_: &mut Enclosing) -> Schema {
