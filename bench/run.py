@@ -1,0 +1,203 @@
+#!/usr/bin/env python3
+"""Measures mr beside its peers, and prints Markdown tables. README.md has the method."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import chart
+from cases import CASES, CLIFFS, RACE, Case
+from harness import GNU_SORT, HERE, THREADS, Bench, Runner, Runs, shell
+
+PEERS = ("DuckDB", "Polars", "DataFusion", GNU_SORT)
+FLOOR = "Copy and fsync"
+# A case, a multiple of its rows, and a budget in MiB.
+SPILLS = {
+    "1gb-256": ("tera", 1, 256),
+    "1gb-32": ("tera", 1, 32),
+    "10gb-256": ("tera", 10, 256),
+    "10gb-32": ("tera", 10, 32),
+    "distinct-32": ("distinct", 1, 32),
+}
+
+
+def row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def cost(runs: Runs | None) -> str:
+    return f"{runs.seconds:.2f} s, {runs.peak_mib:,.0f} MiB" if runs else "failed"
+
+
+def size(bench: Bench, case: Case) -> str:
+    path = bench.input(case.tables[0])
+    total = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
+    return f"{bench.rows(case.tables[0]):,} rows, {total / 1e6:,.0f} MB"
+
+
+def cpu_ns_per_row(bench: Bench, case: Case, runs: Runs) -> float:
+    return runs.cpu_seconds * 1e9 / bench.rows(case.tables[0])
+
+
+def race(bench: Bench, names: list[str]) -> None:
+    heading("Workload", "Input", "mr", *PEERS, FLOOR, "mr's speed")
+    seconds = {}
+    for name in names:
+        case = RACE[name]
+        runners = {"mr": bench.mr(name, case)} | {peer: bench.peer(peer, name) for peer in PEERS}
+        runs = bench.compare(runners | {FLOOR: bench.copy(bench.input(case.tables[0]))})
+        floor = runs.pop(FLOOR)
+        seconds[name] = times = {runner: each.seconds for runner, each in runs.items()}
+        best = min(times.keys() - {"mr"}, key=times.__getitem__)
+        speed = f"{times[best] / times['mr']:.1f}× {best}"
+        costs = [cost(runs.get(runner)) for runner in runners]
+        row(name, size(bench, case), *costs, f"{floor.seconds:.2f} s", speed)
+    # Only the whole race replaces the manual's chart.
+    is_whole = bench.scale == 1 and seconds.keys() == RACE.keys()
+    path = (HERE.parent / "docs" if is_whole else bench.work) / "performance.svg"
+    path.parent.mkdir(exist_ok=True)
+    title = f"Seconds from file to file on {THREADS} threads; each workload has its own scale"
+    path.write_text(chart.svg(title, seconds))
+    print(f"\nThe chart is {path}.")
+
+
+def cliffs(bench: Bench, names: list[str]) -> None:
+    if large := [name for name in names if name in CLIFFS]:
+        heading("Case", "What it has", "Input", "mr", "DuckDB", "mr's speed")
+    for name in large:
+        case = CLIFFS[name]
+        runs = bench.compare({"mr": bench.mr(name, case), "DuckDB": bench.peer("DuckDB", name)})
+        ours, theirs = runs["mr"], runs.get("DuckDB")
+        speed = f"{theirs.seconds / ours.seconds:.1f}×" if theirs else ""
+        row(name, case.about, size(bench, case), cost(ours), cost(theirs), speed)
+    if "seven-rows" in names:
+        tiny = replace(bench, scale=7 / RACE["people"].tables[0].rows, rounds=20 * bench.rounds)
+        ours = tiny.compare({"mr": tiny.mr("people", RACE["people"])})["mr"]
+        print(f"\nSeven rows take {ours.seconds * 1e3:.1f} ms and {ours.peak_mib:.1f} MiB.")
+
+
+def last_stage_seconds(runs: Runs) -> float:
+    """From the times that `--report` prints."""
+    units = {"s": 1, "ms": 1e-3, "µs": 1e-6}
+    stages = (re.findall(r" out, ([\d.]+)(\w+)", run.log)[-1] for run in runs.each)
+    return median(float(number) * units[unit] for number, unit in stages)
+
+
+def scaling(bench: Bench, names: list[str]) -> None:
+    heading(
+        "Case",
+        "1 thread, 8 parts",
+        "2 threads, 8 parts",
+        "Speed-up",
+        "CPU time alone, 8 parts",
+        "CPU time alone, 1 part",
+        "Last stage, 8 parts",
+        "Last stage, 1 part",
+        "CPU a row in memory, at a tenth and all of the rows",
+    )
+    tenth = replace(bench, scale=bench.scale / 10)
+    for name in names:
+        case = CASES[name]
+        parted, in_memory = replace(case, parts=8), replace(case, budget_mib=None)
+        pair = {"8 parts": bench.mr(name, parted, "--report")}
+        pair["1 part"] = bench.mr(name, case, "--report")
+        runs = bench.compare(
+            pair
+            | {"1 thread": bench.mr(name, parted, threads=1)}
+            | {"few": tenth.mr(name, in_memory), "many": bench.mr(name, in_memory)}
+        )
+        # Watching takes CPU time from the job, so it has runs of its own.
+        watched = bench.compare(pair, watch=True)
+        one, two = runs["1 thread"].seconds, runs["8 parts"].seconds
+        few = cpu_ns_per_row(tenth, case, runs["few"])
+        many = cpu_ns_per_row(bench, case, runs["many"])
+        row(
+            name,
+            f"{one:.2f} s",
+            f"{two:.2f} s",
+            f"{one / two:.2f}×",
+            *(f"{median(run.alone for run in watched[label].each):.1%}" for label in pair),
+            *(f"{last_stage_seconds(runs[label]):.2f} s" for label in pair),
+            f"{few:.0f} and {many:.0f} ns: {many / few:.2f}×",
+        )
+
+
+def spill(bench: Bench, names: list[str]) -> None:
+    heading("Job", "Input", "Budget", "Time", "Peak memory", "CPU a row", "Against 1gb-256")
+    baseline = None
+    for label in names:
+        name, multiple, budget_mib = SPILLS[label]
+        sized = replace(bench, scale=bench.scale * multiple)
+        case = replace(CASES[name], budget_mib=budget_mib)
+        mr = sized.mr(name, case)
+        limited = Runner(shell('ulimit -n 32; exec "$@"', *mr.command), mr.is_right)
+        runs = sized.compare({"mr": limited})["mr"]
+        per_row = cpu_ns_per_row(sized, case, runs)
+        baseline = per_row if label == "1gb-256" else baseline
+        row(
+            case.job,
+            size(sized, case),
+            f"{budget_mib} MiB",
+            f"{runs.seconds:.2f} s",
+            f"{runs.peak_mib:.0f} MiB",
+            f"{per_row:,.0f} ns",
+            f"{per_row / baseline:.2f}×" if baseline and name == "tera" else "",
+        )
+
+
+BENCHMARKS: dict[Callable[[Bench, list[str]], None], tuple[str, list[str]]] = {
+    race: ("five workloads against four peers", [*RACE]),
+    cliffs: ("awkward inputs against DuckDB", [*CLIFFS, "seven-rows"]),
+    scaling: ("more threads, parts and rows", [*RACE, "hot"]),
+    spill: ("inputs far larger than the budget, with 32 open files", [*SPILLS]),
+}
+
+
+def main() -> None:
+    target = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent / "target")).resolve()
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    for benchmark, (about, names) in BENCHMARKS.items():
+        command = commands.add_parser(benchmark.__name__, help=about, description=about)
+        command.set_defaults(benchmark=benchmark, known=names)
+        add = command.add_argument
+        add("cases", nargs="*", default=names, help=f"any of {', '.join(names)} [default: all]")
+        add("--scale", type=float, default=1, help="a factor on the number of rows [default: 1]")
+        add("--rounds", type=int, default=5, help="runs of each command [default: 5]")
+        add("--seed", type=int, default=1, help="of the inputs [default: 1]")
+        add("--work", type=Path, default=target / "bench", help="[default: target/bench]")
+        add("--venv", type=Path, help="where the peers are installed [default: WORK/venv]")
+        add("--no-build", action="store_true", help="use target/release as it is")
+    args = parser.parse_args()
+    if unknown := [name for name in args.cases if name not in args.known]:
+        parser.error(f"no case is called {unknown[0]}; there are {', '.join(args.known)}")
+    if args.rounds < 1 or args.scale <= 0:
+        parser.error("--rounds and --scale must be above zero")
+
+    work = args.work.resolve()
+    venv = (args.venv or work / "venv").resolve()
+    bench = Bench(work, venv, target / "release", args.scale, args.seed, args.rounds)
+    try:
+        if not args.no_build:
+            build = ["cargo", "build", "--release", "-p", "mr-examples", "-p", "mr-bench"]
+            subprocess.run(build, cwd=HERE, check=True)
+        bench.install_peers()
+        args.benchmark(bench, args.cases)
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"{error.stderr or ''}failed: {error.cmd}")
+
+
+if __name__ == "__main__":
+    main()
