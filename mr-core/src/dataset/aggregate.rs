@@ -92,7 +92,7 @@ impl<'a, T: Record + ?Sized, O: Order<T> + 'a> Sorted<'a, T, O> {
                     let (total, spelling) = row.payload().split_at(size_of::<Total>());
                     let value =
                         finish(pod_read_unaligned(total)).map_err(|error| step.blame(error))?;
-                    let key = GroupKey::<T, O>::new(&row.key()[prefix..], spelling);
+                    let key = GroupKey::<T, O>::new(&row.onwards()[prefix..], spelling);
                     let keyed = match &mut slot {
                         Some(keyed) => {
                             keyed.value = value;

@@ -7,6 +7,7 @@ use std::iter::FusedIterator;
 use std::marker::PhantomData;
 
 use crate::plan::Watch;
+use crate::record::raw::append;
 use crate::record::{Reader, refill};
 use crate::shuffle::{Cursor, Row};
 use crate::{Error, Order, Record, Result};
@@ -142,12 +143,13 @@ impl<T: Record + ?Sized, O: Order<T>> Decoder<T, O> {
 
     #[inline(always)]
     fn reader<'r>(row: Row<'r>, prefix: usize, own: &'r mut Option<Vec<u8>>) -> Reader<'r> {
-        let body = &row.body()[prefix..];
+        let body = &row.onwards()[prefix..];
         let Some(own) = own else { return Reader::new(body) };
         let (form_len, _) = O::join_form_len(body);
         own.clear();
         O::from_join_form(&body[..form_len], own);
-        own.extend_from_slice(&body[form_len + 1..]);
+        let len = row.key().len() + row.payload().len() - prefix;
+        append(&body[form_len + 1..len], own);
         Reader::new(own)
     }
 }

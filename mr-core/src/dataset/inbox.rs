@@ -46,8 +46,8 @@ impl Inbox {
             (self.block, self.at) = (self.blocks.recv().ok()?, 0);
         }
         let row = Row::at(&self.block, self.at);
-        self.at += row.bytes().len();
-        Some(self.stop.check_token().map(|()| Reader::new(row.payload())))
+        self.at += row.len();
+        Some(self.stop.check_token().map(|()| Reader::new(row.onwards())))
     }
 }
 

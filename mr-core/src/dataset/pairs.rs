@@ -52,8 +52,8 @@ pub(super) fn for_each_key<'r, L: Record + ?Sized, LO: Order<L>>(
     let (mut held, mut key) = (Held::new(store, worker, watch.control), Prefix::default());
     while let Some(row) = rows.peek() {
         context.check()?;
-        let (form_len, has_none) = LO::join_form_len(&row.key()[prefix..]);
-        key.set(&row.key()[..=prefix + form_len]);
+        let (form_len, has_none) = LO::join_form_len(&row.onwards()[prefix..]);
+        key.set(row, prefix + form_len + 1);
         key.set_last(Side::Right as u8);
         let rights = held.fill(&mut rows, &key)?;
         key.set_last(Side::Left as u8);

@@ -154,7 +154,7 @@ impl<'a, T: Record + ?Sized> Dataset<'a, T> {
                 let Feed::Records(rows) = feed else { unreachable!("{WRONG_FEED}") };
                 let mut slot = None;
                 row::iter(rows).try_for_each(|(_, row)| {
-                    let input = &mut Reader::new(row.payload());
+                    let input = &mut Reader::new(row.onwards());
                     let record = refill(&mut slot, input, T::decode, T::decode_into)?;
                     pass_on((*record).borrow(), next, context)
                 })

@@ -125,7 +125,7 @@ impl<'a, T: Record + ?Sized, O: Order<T> + 'a> Sorted<'a, T, O> {
             let [mut firsts, mut members] = [prefix; 2].map(Decoder::<T, O>::new);
             let mut key = Prefix::default();
             while let Some(row) = rows.peek() {
-                key.set(&row.key()[..prefix + O::group_len(&row.key()[prefix..])]);
+                key.set(row, prefix + O::group_len(&row.onwards()[prefix..]));
                 let (first, mut count) = (firsts.reused(row)?, 0);
                 context.check()?;
                 Emitter::lend(step, next, context, |out, failure| {

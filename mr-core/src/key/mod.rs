@@ -132,7 +132,7 @@ pub trait SortKey: Record {
     }
 
     /// Appends the key to `out`.
-    #[inline]
+    #[inline(always)]
     fn encode_key(&self, out: &mut Vec<u8>) {
         self.write_key(Direction::Ascending, out);
     }

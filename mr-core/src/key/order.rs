@@ -202,7 +202,7 @@ impl<T: Record + ?Sized, O: Declares<T>> Order<T> for O {
         O::Rows::DESCRIPTION.to_owned()
     }
 
-    #[inline]
+    #[inline(always)]
     fn encode_key(record: &T, out: &mut Vec<u8>) {
         O::Rows::encode_key(record, out);
     }

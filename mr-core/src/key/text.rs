@@ -17,7 +17,7 @@ macro_rules! text {
                 self.cmp(other)
             }
 
-            #[inline]
+            #[inline(always)]
             fn write_key(&self, direction: Direction, out: &mut Vec<u8>) {
                 escape::write(self.as_bytes(), direction, out);
             }

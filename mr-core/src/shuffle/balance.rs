@@ -33,7 +33,7 @@ impl Indexed<'_> {
         part = part_from(byte);
         let mut opening = opening_byte(part);
         while let Some(row) = rows.peek().filter(|_| part < parts) {
-            byte += row.bytes().len() as u64;
+            byte += row.len() as u64;
             while part < parts && opening < byte {
                 bounds.push((part, row.key()[..self.layout.group_len(row.key())].to_vec()));
                 part += 1;

@@ -9,7 +9,7 @@ use crate::control::Control;
 use crate::{Error, ErrorKind, Result};
 
 /// Rows for a pruner come in batches that stay in the first-level cache.
-const PRUNED_BATCH: usize = 8 << 10;
+const PRUNED_BATCH: usize = 16 << 10;
 /// After a table fails to pay, this many arenas are filled without it.
 const BYPASSED_ARENAS: u32 = 16;
 
@@ -135,7 +135,7 @@ impl<'c> Collector<'c> {
         let takes = !matches!(pruner.ops.last(), Some(Op::Fold(_)));
         let most_kept = if takes && more_to_come { arena_size(budget) / 2 } else { 0 };
         while let Some(row) = rows.peek()
-            && kept.len() + row.bytes().len() <= most_kept
+            && kept.len() + row.len() <= most_kept
             && count < budget.most_rows() / 4
         {
             kept.extend_from_slice(row.bytes());
@@ -183,7 +183,7 @@ impl Pruner<'_> {
             return Ok(self.arena.len() >= arena_size(budget) || !table.make_room()?);
         }
         for (_, row) in row::iter(&rows[*start..]) {
-            *start += row.bytes().len();
+            *start += row.len();
             if self.ceiling.as_deref().is_none_or(|ceiling| row.key() <= ceiling) {
                 row::push(&mut self.arena, row.key(), &position, row.payload());
                 self.arena_rows += 1;

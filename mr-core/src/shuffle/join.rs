@@ -7,9 +7,10 @@
 use std::ops::{ControlFlow, Range};
 
 use super::row::{self, Row};
-use super::{Cursor, Rows, Store, Tape, TapeReader, TapeWriter};
+use super::{Cursor, Prefix, Rows, Store, Tape, TapeReader, TapeWriter};
 use crate::Result;
 use crate::control::Control;
+use crate::record::raw::append;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Side {
@@ -110,7 +111,7 @@ impl<'h> Held<'h> {
 
     /// Holds, in place of the last ones, the next rows whose key starts with `prefix`, and counts
     /// them.
-    pub(crate) fn fill(&mut self, rows: &mut Rows<'_>, prefix: &[u8]) -> Result<u64> {
+    pub(crate) fn fill(&mut self, rows: &mut Rows<'_>, prefix: &Prefix) -> Result<u64> {
         self.tape = Tape::default();
         self.rows.clear();
         self.count = 0;
@@ -118,7 +119,7 @@ impl<'h> Held<'h> {
             if self.rows.len() >= self.reader.budget.large_record() {
                 self.spill()?;
             }
-            self.rows.extend_from_slice(row.bytes());
+            append(row.bytes(), &mut self.rows);
             self.count += 1;
             rows.advance()?;
         }
@@ -137,7 +138,7 @@ impl<'h> Held<'h> {
     fn spill(&mut self) -> Result<()> {
         let mut start = 0;
         for (offset, row) in row::iter(&self.rows) {
-            let end = offset + row.bytes().len();
+            let end = offset + row.len();
             if end - start >= self.reader.budget.frame || end == self.rows.len() {
                 self.writer.frame(&self.rows[start..end])?;
                 start = end;
@@ -182,7 +183,7 @@ impl Cursor for Held<'_> {
 
     #[inline]
     fn advance(&mut self) -> Result<()> {
-        self.at += Row::at(&self.rows, self.at).bytes().len();
+        self.at += Row::at(&self.rows, self.at).len();
         if self.at == self.rows.len() { self.refill() } else { Ok(()) }
     }
 }

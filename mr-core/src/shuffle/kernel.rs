@@ -12,9 +12,9 @@ use super::row::{self, Row};
 const OFFSET: u64 = u32::MAX as u64;
 
 /// Up to this many entries are ranked by comparing every pair, which takes no branch.
-const RANKED: usize = 24;
+const RANKED: usize = 16;
 /// Below this many, counting digits costs more than comparing.
-const COMPARED: usize = 160;
+const COMPARED: usize = 96;
 /// Below this many, digits have 8 bits rather than 11.
 const NARROW: usize = 2048;
 /// The most that one round skips of a shared prefix, so that a failed try wastes little.
@@ -32,6 +32,7 @@ pub(super) struct Sorter {
     /// Row offsets: rising before [`Sorter::sort`], and in key order after it.
     pub(super) entries: Vec<u64>,
     scratch: Vec<u64>,
+    heads: Vec<(u128, u64)>,
     /// Spans of `entries` whose keys are equal up to a depth. The depth is the third number.
     ties: Vec<(u32, u32, u32)>,
 }
@@ -66,9 +67,12 @@ impl Sorter {
         match &mut self.entries[span.clone()] {
             [] | [_] => {}
             [a, b] => {
-                if tail(rows, *a, depth) > tail(rows, *b, depth) {
-                    std::mem::swap(a, b);
-                }
+                let (head_a, head_b) = (head(rows, *a, depth).0, head(rows, *b, depth).0);
+                let is_swapped = match head_a == head_b {
+                    true => tail(rows, *a, depth) > tail(rows, *b, depth),
+                    false => head_a > head_b,
+                };
+                (*a, *b) = std::hint::select_unpredictable(is_swapped, (*b, *a), (*a, *b));
             }
             _ => self.ties.push((span.start as u32, span.end as u32, depth as u32)),
         }
@@ -76,17 +80,12 @@ impl Sorter {
 
     fn round(&mut self, rows: &[u8], span: Range<usize>, depth: usize) {
         let entries = &mut self.entries[span.clone()];
-        let words = &mut self.scratch[..entries.len()];
-        let depth = depth + shared_prefix(rows, entries, depth);
-        let (varying, longest) = read_words(rows, entries, depth, words);
-        let settled = if varying == 0 { 8 } else { sort_by_words(entries, words, varying) };
-        let depth = depth + settled;
-        if longest <= depth {
-            return;
-        }
-        if varying == 0 {
-            return self.settle(rows, span, depth);
-        }
+        let scratch = &mut self.scratch[..entries.len()];
+        let unsettled = match entries.len() {
+            ..COMPARED => sort_few(rows, entries, depth, scratch, &mut self.heads),
+            _ => sort_many(rows, entries, depth, scratch),
+        };
+        let Some(depth) = unsettled else { return };
         let mut start = span.start;
         while let Some(tie) = next_tie(&self.entries[start..span.end]) {
             self.settle(rows, start + tie.start..start + tie.end, depth);
@@ -99,6 +98,72 @@ impl Sorter {
 #[inline(always)]
 fn tail(rows: &[u8], entry: u64, depth: usize) -> &[u8] {
     Row::at(rows, offset(entry)).key().get(depth..).unwrap_or_default()
+}
+
+/// Sixteen bytes of that as a number that orders as they do, and the length of the whole key.
+#[inline(always)]
+fn head(rows: &[u8], entry: u64, depth: usize) -> (u128, usize) {
+    let (header, key_len, _) = row::lengths(rows, offset(entry));
+    let skipped = depth.min(key_len);
+    (row::head(rows, offset(entry) + header + skipped, key_len - skipped).swap_bytes(), key_len)
+}
+
+/// One round by comparison, on the 56 bits from the first that varies. Gives the depth to which
+/// entries that tie are equal, unless their keys end before it.
+fn sort_few(
+    rows: &[u8],
+    entries: &mut [u64],
+    mut depth: usize,
+    words: &mut [u64],
+    heads: &mut Vec<(u128, u64)>,
+) -> Option<usize> {
+    const PLACE: u64 = 0xFF;
+    let (varying, longest) = loop {
+        let (mut any, mut all, mut longest) = (0, u128::MAX, 0);
+        heads.clear();
+        heads.extend(entries.iter().map(|&entry| {
+            let (head, key_len) = head(rows, entry, depth);
+            (any, all, longest) = (any | head, all & head, longest.max(key_len));
+            (head, entry & OFFSET)
+        }));
+        if any != all {
+            break (any ^ all, longest);
+        }
+        depth += 16;
+        if longest <= depth {
+            return None;
+        }
+    };
+    let shared = varying.leading_zeros();
+    for ((place, word), (head, _)) in (0..).zip(&mut *words).zip(&*heads) {
+        *word = ((head << shared) >> 64) as u64 & !PLACE | place;
+    }
+    if entries.len() <= RANKED {
+        for &word in &*words {
+            entries[words.iter().filter(|&&other| other < word).count()] = word;
+        }
+    } else {
+        entries.copy_from_slice(words);
+        entries.sort_unstable();
+    }
+    // Entries that tie get the same number above their offset.
+    let (mut last, mut number) = (0, 0);
+    for entry in entries {
+        number += u64::from(std::mem::replace(&mut last, *entry) ^ *entry > PLACE) << 32;
+        *entry = number | heads[(*entry & PLACE) as usize].1;
+    }
+    let left_out = varying & u128::MAX.unbounded_shr(shared + 56);
+    Some(depth + left_out.leading_zeros() as usize / 8).filter(|&depth| depth < longest)
+}
+
+/// As [`sort_few`], by radix, on the top 32 bits that vary in eight bytes.
+fn sort_many(rows: &[u8], entries: &mut [u64], depth: usize, words: &mut [u64]) -> Option<usize> {
+    let depth = depth + shared_prefix(rows, entries, depth);
+    let (varying, longest) = read_words(rows, entries, depth, words);
+    let packing = Packing::of(varying);
+    packing.apply(entries, words);
+    radix_sort(entries, words, packing.bits);
+    Some(depth + packing.left_out.leading_zeros() as usize / 8).filter(|&depth| depth < longest)
 }
 
 /// How many bytes from `depth` all keys share, or 0 when that is too few to be worth a pass.
@@ -123,38 +188,13 @@ fn read_words(rows: &[u8], entries: &[u64], depth: usize, words: &mut [u64]) -> 
         if let Some(&ahead) = entries.get(index + 16) {
             prefetch(rows, offset(ahead));
         }
-        let (header, key_len, _) = row::lengths(rows, offset(entry));
-        let skipped = depth.min(key_len);
-        let head = row::head(rows, offset(entry) + header + skipped, key_len - skipped);
-        *word = (head as u64).swap_bytes();
+        let (head, key_len) = head(rows, entry, depth);
+        *word = (head >> 64) as u64;
         any |= *word;
         all &= *word;
         longest = longest.max(key_len);
     }
     (any ^ all, longest)
-}
-
-/// Sorts entries by the top varying bits of their words. Gives how many whole bytes that settles.
-fn sort_by_words(entries: &mut [u64], words: &mut [u64], varying: u64) -> usize {
-    if entries.len() >= COMPARED {
-        let packing = Packing::of(varying);
-        packing.apply(entries, words);
-        radix_sort(entries, words, packing.bits);
-        return packing.left_out.leading_zeros() as usize / 8;
-    }
-    let shared = varying.leading_zeros();
-    for (entry, word) in entries.iter_mut().zip(&*words) {
-        *entry = (word << shared) & !OFFSET | *entry & OFFSET;
-    }
-    if entries.len() <= RANKED {
-        words.copy_from_slice(entries);
-        for &entry in &*words {
-            entries[words.iter().filter(|&&other| other < entry).count()] = entry;
-        }
-    } else {
-        entries.sort_unstable();
-    }
-    (varying & (OFFSET >> shared.min(32))).leading_zeros() as usize / 8
 }
 
 /// The first span of two or more entries with the same key bits.
@@ -222,6 +262,7 @@ impl Packing {
 fn radix_sort(entries: &mut [u64], scratch: &mut [u64], bits: u32) {
     let narrow = entries.len() < NARROW;
     match (bits, narrow) {
+        (0, _) => {}
         (..=8, _) => by_digits::<256, 1>(entries, scratch),
         (..=11, false) => by_digits::<2048, 1>(entries, scratch),
         (..=16, _) => by_digits::<256, 2>(entries, scratch),

@@ -26,7 +26,7 @@ impl LookupTable {
 
     pub(crate) fn extend(&mut self, more: &[u8]) -> Result<()> {
         for (_, row) in row::iter(more) {
-            self.make_room(LINK + row.bytes().len())?;
+            self.make_room(LINK + row.len())?;
             let offset = self.rows.len() + LINK;
             self.rows.extend_from_slice(&[0; LINK]);
             self.rows.extend_from_slice(row.bytes());

@@ -125,7 +125,7 @@ impl Cursor for Merge<'_> {
 
     fn advance(&mut self) -> Result<()> {
         let mut winner = self.tree[0];
-        self.inputs[winner].unread.start += self.peek().map_or(0, |row| row.bytes().len());
+        self.inputs[winner].unread.start += self.peek().map_or(0, |row| row.len());
         self.settle(winner)?;
         let mut node = (self.inputs.len() + winner) / 2;
         while node > 0 {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::join::{JoinForm, Matched};
 use super::row::{self, Row};
-use super::{Budget, Cursor, Rows};
+use super::{Budget, Cursor, Prefix, Rows};
 use crate::Result;
 
 /// A worker that prunes holds rows of several tasks at once. To keep ties in input order, it ends
@@ -132,7 +132,7 @@ fn chain<'r>(
             }
             Op::TakePerGroup(0) => Rows::Stream(Box::new(Taken { rows, left: 0 })),
             Op::TakePerGroup(most) => {
-                let mut taken = TakenPerGroup { rows, layout, most, left: 0, group: Vec::new() };
+                let mut taken = TakenPerGroup { rows, layout, most, left: 0, group: Prefix::default() };
                 taken.open_group();
                 Rows::Stream(Box::new(taken))
             }
@@ -178,6 +178,7 @@ struct Folded<'r> {
     max_record: usize,
     /// The current row, or nothing at the end.
     current: Vec<u8>,
+    key: Prefix,
     folded: Vec<u8>,
 }
 
@@ -189,8 +190,8 @@ impl<'r> Folded<'r> {
         kept: usize,
         budget: &Budget,
     ) -> Self {
-        let (current, folded) = Default::default();
-        Self { rows, folder, suffix, kept, max_record: budget.max_record, current, folded }
+        let (current, key, folded) = Default::default();
+        Self { rows, folder, suffix, kept, max_record: budget.max_record, current, key, folded }
     }
 }
 
@@ -203,15 +204,14 @@ impl Cursor for Folded<'_> {
         self.current.clear();
         let Some(first) = self.rows.peek() else { return Ok(()) };
         let key_len = first.key().len() - self.suffix;
+        self.key.set(first, key_len);
         row::push(&mut self.current, &first.key()[..key_len + self.kept], &[], first.payload());
         self.rows.advance()?;
 
         let Some(folder) = &mut self.folder else { return Ok(()) };
-        loop {
-            let total = Row::at(&self.current, 0);
-            let key = &total.key()[..key_len];
-            let Some(next) = self.rows.peek_within(key) else { return Ok(()) };
-            let payload_start = total.bytes().len() - total.payload().len();
+        while let Some(next) = self.rows.peek_within(&self.key) {
+            let (total, key) = (Row::at(&self.current, 0), self.key.bytes());
+            let payload_start = total.len() - total.payload().len();
             match folder {
                 Folder::First => {}
                 Folder::Count => {
@@ -231,6 +231,7 @@ impl Cursor for Folded<'_> {
             }
             self.rows.advance()?;
         }
+        Ok(())
     }
 }
 
@@ -255,14 +256,13 @@ struct TakenPerGroup<'r> {
     layout: KeyLayout,
     most: u64,
     left: u64,
-    group: Vec<u8>,
+    group: Prefix,
 }
 
 impl TakenPerGroup<'_> {
     fn open_group(&mut self) {
         if let Some(row) = self.rows.peek() {
-            self.group.clear();
-            self.group.extend_from_slice(&row.key()[..self.layout.group_len(row.key())]);
+            self.group.set(row, self.layout.group_len(row.key()));
             self.left = self.most;
         }
     }

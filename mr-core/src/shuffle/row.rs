@@ -15,9 +15,11 @@ const OVERHEAD: usize = 64;
 /// One row, borrowed from a buffer of rows.
 #[derive(Clone, Copy)]
 pub(crate) struct Row<'r> {
-    bytes: &'r [u8],
+    /// The buffer from this row on.
+    onwards: &'r [u8],
     header: usize,
-    key_len: usize,
+    key_end: usize,
+    end: usize,
 }
 
 impl<'r> Row<'r> {
@@ -25,29 +27,45 @@ impl<'r> Row<'r> {
     #[inline(always)]
     pub(crate) fn at(rows: &'r [u8], offset: usize) -> Self {
         let (header, key_len, payload_len) = lengths(rows, offset);
-        Self { bytes: &rows[offset..offset + header + key_len + payload_len], header, key_len }
+        let key_end = header + key_len;
+        Self { onwards: &rows[offset..], header, key_end, end: key_end + payload_len }
     }
 
-    /// The whole row, header included.
+    /// The size of the whole row, header included.
+    #[inline(always)]
+    pub(crate) fn len(self) -> usize {
+        self.end
+    }
+
     #[inline(always)]
     pub(crate) fn bytes(self) -> &'r [u8] {
-        self.bytes
+        &self.onwards[..self.end]
     }
 
-    /// The key, then the payload.
+    /// The key, then the payload, then whatever follows. A decoder finds its own end, and is
+    /// quicker where it may look past it.
     #[inline(always)]
-    pub(crate) fn body(self) -> &'r [u8] {
-        &self.bytes[self.header..]
+    pub(crate) fn onwards(self) -> &'r [u8] {
+        &self.onwards[self.header..]
     }
 
     #[inline(always)]
     pub(crate) fn key(self) -> &'r [u8] {
-        &self.bytes[self.header..self.header + self.key_len]
+        &self.onwards[self.header..self.key_end]
     }
 
     #[inline(always)]
     pub(crate) fn payload(self) -> &'r [u8] {
-        &self.bytes[self.header + self.key_len..]
+        &self.onwards[self.key_end..self.end]
+    }
+
+    /// Whether the key starts with `prefix`, whose [`head`] is `prefix_head`.
+    #[inline(always)]
+    pub(super) fn starts_with(self, prefix: &[u8], prefix_head: u128) -> bool {
+        let len = prefix.len();
+        len <= self.key_end - self.header
+            && head(self.onwards, self.header, len) == prefix_head
+            && (len <= 16 || self.key()[16..len] == prefix[16..])
     }
 }
 
@@ -71,7 +89,7 @@ pub(crate) fn iter(rows: &[u8]) -> impl Iterator<Item = (usize, Row<'_>)> {
     std::iter::from_fn(move || {
         let offset = next;
         let row = (offset < rows.len()).then(|| Row::at(rows, offset))?;
-        next += row.bytes.len();
+        next += row.len();
         Some((offset, row))
     })
 }
@@ -121,7 +139,7 @@ fn widen(rows: &mut Vec<u8>, start: usize, key_len: usize, payload_len: usize) {
 }
 
 /// Appends a row whose key is `key` followed by `suffix`.
-#[inline]
+#[inline(always)]
 pub(crate) fn push(rows: &mut Vec<u8>, key: &[u8], suffix: &[u8], payload: &[u8]) {
     let start = begin(rows);
     append(key, rows);
@@ -144,22 +162,6 @@ fn too_large(len: usize, max_record: usize) -> Error {
          raise it with Local::max_record (--max-record)"
     );
     Error::new(ErrorKind::Limit, message)
-}
-
-/// `key.starts_with(prefix)`, with no call for the usual lengths.
-#[inline(always)]
-pub(super) fn starts_with(key: &[u8], prefix: &[u8]) -> bool {
-    let len = prefix.len();
-    let Some(key) = key.get(..len) else { return false };
-    if !(4..=16).contains(&len) {
-        return key == prefix;
-    }
-    // Four words that overlap as needed cover every such length.
-    let step = len / 8 * 4;
-    let word =
-        |bytes: &[u8], at: usize| u32::from_ne_bytes(bytes[at..at + 4].try_into().expect("4"));
-    let places = [0, step, len - 4 - step, len - 4];
-    places.iter().fold(0, |differing, &at| differing | word(key, at) ^ word(prefix, at)) == 0
 }
 
 /// The length of the prefix that two keys share.

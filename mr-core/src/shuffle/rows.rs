@@ -50,25 +50,29 @@ impl<C: Cursor> Cursor for Option<C> {
 
 /// The start of a key, which names a group. It outlives the row that it came from.
 #[derive(Default)]
-pub(crate) struct Prefix(Vec<u8>);
-
-impl Prefix {
-    #[inline(always)]
-    pub(crate) fn set(&mut self, bytes: &[u8]) {
-        self.0.clear();
-        append(bytes, &mut self.0);
-    }
-
-    pub(crate) fn set_last(&mut self, byte: u8) {
-        self.0.last_mut().into_iter().for_each(|last| *last = byte);
-    }
+pub(crate) struct Prefix {
+    bytes: Vec<u8>,
+    head: u128,
 }
 
-impl std::ops::Deref for Prefix {
-    type Target = [u8];
+impl Prefix {
+    /// Takes the first `len` bytes of the row's key.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, row: Row<'_>, len: usize) {
+        self.bytes.clear();
+        append(&row.key()[..len], &mut self.bytes);
+        self.head = row::head(row.onwards(), 0, len);
+    }
 
-    fn deref(&self) -> &[u8] {
-        &self.0
+    #[inline]
+    pub(crate) fn set_last(&mut self, byte: u8) {
+        let place = self.bytes.len() - 1;
+        let change = std::mem::replace(&mut self.bytes[place], byte) ^ byte;
+        self.head ^= u128::from(change).unbounded_shl(8 * place.min(16) as u32);
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 }
 
@@ -97,19 +101,19 @@ impl<'r> Rows<'r> {
 
     /// The current row, if its key starts with `prefix`.
     #[inline(always)]
-    pub(crate) fn peek_within(&self, prefix: &[u8]) -> Option<Row<'_>> {
-        self.peek().filter(|row| row::starts_with(row.key(), prefix))
+    pub(crate) fn peek_within(&self, prefix: &Prefix) -> Option<Row<'_>> {
+        self.peek().filter(|row| row.starts_with(&prefix.bytes, prefix.head))
     }
 
     /// The next rows, for as long as their keys start with `prefix`.
     #[inline(always)]
-    pub(crate) fn within<'w>(&'w mut self, prefix: &'w [u8]) -> Within<'w, 'r> {
+    pub(crate) fn within<'w>(&'w mut self, prefix: &'w Prefix) -> Within<'w, 'r> {
         Within { rows: self, prefix }
     }
 
     /// Moves past the rows whose key starts with `prefix`, and counts them.
     #[inline]
-    pub(crate) fn skip_within(&mut self, prefix: &[u8]) -> Result<u64> {
+    pub(crate) fn skip_within(&mut self, prefix: &Prefix) -> Result<u64> {
         let mut count = 0;
         while self.peek_within(prefix).is_some() {
             self.advance()?;
@@ -154,7 +158,7 @@ impl Cursor for Rows<'_> {
 
 pub(crate) struct Within<'w, 'r> {
     rows: &'w mut Rows<'r>,
-    prefix: &'w [u8],
+    prefix: &'w Prefix,
 }
 
 impl Cursor for Within<'_, '_> {
@@ -188,7 +192,7 @@ impl Cursor for After<'_> {
         if self.at == self.first.len() {
             return self.rest.advance();
         }
-        self.at += Row::at(&self.first, self.at).bytes().len();
+        self.at += Row::at(&self.first, self.at).len();
         Ok(())
     }
 }

@@ -84,9 +84,9 @@ impl<'s> RunWriter<'s> {
             }
             last = self.frame.len();
             match rows[offset..].first_chunk::<SHORT>() {
-                Some(piece) if row.bytes().len() <= SHORT => {
+                Some(piece) if row.len() <= SHORT => {
                     self.frame.extend_from_slice(piece);
-                    self.frame.truncate(last + row.bytes().len());
+                    self.frame.truncate(last + row.len());
                 }
                 _ => self.frame.extend_from_slice(row.bytes()),
             }

@@ -15,7 +15,7 @@ use super::{Budget, slab};
 use crate::{Error, ErrorKind, Result};
 
 /// How many rows are hashed, and their slots asked for, before the first is looked up.
-const BATCH: usize = 128;
+const AHEAD: usize = 64;
 const FIRST_SLOTS: usize = 1 << 10;
 
 /// The position of a row that a longer or shorter one has replaced.
@@ -84,7 +84,7 @@ impl<'p> Table<'p> {
         let old = std::mem::replace(&mut self.slots, free_slots(capacity)?);
         let slots: &mut [Slot] = bytemuck::cast_slice_mut(&mut self.slots);
         for slot in bytemuck::cast_slice::<_, Slot>(&old).iter().filter(|slot| slot.hash != 0) {
-            let mut index = slot.hash as usize & (capacity - 1);
+            let mut index = home(slot.hash, capacity - 1);
             while slots[index].hash != 0 {
                 index = (index + 1) & (capacity - 1);
             }
@@ -93,8 +93,9 @@ impl<'p> Table<'p> {
         Ok(true)
     }
 
-    /// Folds in one batch of the rows from `start` on, and gives where it stopped. A new key's row
-    /// goes to `arena`, with `position`; the batch ends early once that reaches `arena_limit`.
+    /// Folds in the rows from `start` on, and gives where it stopped. A new key's row goes to
+    /// `arena`, with `position`. It stops early once that reaches `arena_limit`, or the slots fill.
+    #[inline(never)]
     pub(super) fn absorb(
         &mut self,
         rows: &[u8],
@@ -103,34 +104,41 @@ impl<'p> Table<'p> {
         arena: &mut Vec<u8>,
         arena_limit: usize,
     ) -> Result<usize> {
-        let size = BATCH.min(self.room());
+        let most_keys = self.capacity() / 2;
         let slots: &mut [Slot] = bytemuck::cast_slice_mut(&mut self.slots);
         let mask = slots.len() - 1;
 
-        let mut batch = [Slot::zeroed(); BATCH];
-        let (mut len, mut end) = (0, start);
-        while len < size && end < rows.len() {
-            let (header, key_len, payload_len) = row::lengths(rows, end);
-            let head = row::head(rows, end + header, key_len);
-            let mut hasher = self.hasher.build_hasher();
-            hasher.write_u128(head);
-            if key_len > 16 {
-                hasher.write(&rows[end + header..][16..key_len]);
+        // The rows that are hashed and not yet looked up.
+        let mut ahead = [Slot::zeroed(); AHEAD];
+        let (mut hashed, mut looked_up, mut end) = (0, 0, start);
+        loop {
+            while hashed < looked_up + AHEAD && end < rows.len() {
+                let (header, key_len, payload_len) = row::lengths(rows, end);
+                let head = row::head(rows, end + header, key_len);
+                let mut hasher = self.hasher.build_hasher();
+                hasher.write_u128(head);
+                if key_len > 16 {
+                    hasher.write(&rows[end + header..][16..key_len]);
+                }
+                let hash = hasher.finish() as u32 | 1 << 31;
+                prefetch(slots, home(hash, mask));
+                ahead[hashed % AHEAD] = Slot { head, count: 0, offset: end as u32, hash };
+                hashed += 1;
+                end += header + key_len + payload_len;
             }
-            let hash = hasher.finish() as u32 | 1 << 31;
-            prefetch(slots, hash as usize & mask);
-            batch[len] = Slot { head, count: 0, offset: end as u32, hash };
-            len += 1;
-            end += header + key_len + payload_len;
-        }
-
-        for wanted in &batch[..len] {
+            if looked_up == hashed {
+                return Ok(end);
+            }
+            let wanted = &ahead[looked_up % AHEAD];
+            looked_up += 1;
             let row = Row::at(rows, wanted.offset as usize);
-            let mut index = wanted.hash as usize & mask;
+            let mut index = home(wanted.hash, mask);
             let slot = loop {
+                // Of the two slots in a cache line, the second counts only if the first is another's.
+                index |= usize::from((slots[index].hash != wanted.hash) & (slots[index].hash != 0));
                 let slot = &mut slots[index];
-                let is_match = slot.head == wanted.head
-                    && slot.hash == wanted.hash
+                let is_match = slot.hash == wanted.hash
+                    && slot.head == wanted.head
                     && (row.key().len() <= 16
                         || Row::at(arena, slot.offset as usize).key().starts_with(row.key()));
                 if is_match || slot.hash == 0 {
@@ -159,11 +167,10 @@ impl<'p> Table<'p> {
                     }
                 }
             }
-            if arena.len() >= arena_limit {
-                return Ok(wanted.offset as usize + row.bytes().len());
+            if arena.len() >= arena_limit || self.keys == most_keys {
+                return Ok(wanted.offset as usize + row.len());
             }
         }
-        Ok(end)
     }
 
     /// Adds the counts to their rows, and forgets every key.
@@ -180,6 +187,12 @@ impl<'p> Table<'p> {
         }
         (self.keys, self.rows, self.payload) = Default::default();
     }
+}
+
+/// Where the search for a key starts: at the first slot of a cache line.
+#[inline(always)]
+fn home(hash: u32, mask: usize) -> usize {
+    hash as usize & mask & !1
 }
 
 /// Overwrites the payload of a slot's row, or if its length changes, moves the row to the end.
