@@ -9,6 +9,7 @@ pub mod key;
 pub mod record;
 mod types;
 pub use key::{ByKey, Keyed, Order, SortKey};
+#[doc = include_str!("derive.md")]
 pub use mr_derive::Record;
 pub use record::Record;
 #[doc(hidden)]

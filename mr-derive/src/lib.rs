@@ -13,7 +13,7 @@ mod types;
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};
 
-/// Implements `Record`, and `SortKey` too if the type has a sort attribute.
+/// The macro is defined in `mr-derive`. Use it through `mr-core`, which documents it.
 #[proc_macro_derive(Record, attributes(sort, record))]
 pub fn derive_record(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);

@@ -10,6 +10,7 @@ mod foreign;
 mod golden;
 mod joins;
 mod laws;
+mod pipelines;
 mod prefixes;
 mod schemas;
 mod shapes;

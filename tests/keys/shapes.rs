@@ -122,15 +122,15 @@ fn a_variant_past_the_255th_takes_five_bytes() {
     assert_eq!(keys[1..4], [vec![254], vec![255, 0, 0, 0, 0], vec![255, 0, 0, 0, 1]]);
 }
 
-mod library {
+pub mod library {
     pub use mr_core as renamed;
 
-    #[derive(renamed::Record, Debug)]
+    #[derive(renamed::Record, Debug, PartialEq)]
     #[record(crate = "renamed")]
     #[sort(all)]
     struct Private(u8);
 
-    #[derive(renamed::Record, Debug)]
+    #[derive(renamed::Record, Debug, PartialEq)]
     #[record(crate = super::library::renamed)]
     #[sort(Backwards = [id(desc)])]
     pub struct Public {
@@ -183,7 +183,7 @@ mod hostile {
 
     impl Row {
         fn decode() {}
-        fn key_cmp(&self) {}
+        fn key_cmp() {}
     }
 }
 

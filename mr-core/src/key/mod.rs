@@ -31,7 +31,7 @@ use std::cmp::Ordering;
 pub use keyed::Keyed;
 pub use layout::{Collated, Plain, Whole};
 pub use order::{ByKey, Order};
-pub use prefix::{After, FieldValue, KeyPrefix, Start};
+pub use prefix::{After, KeyPrefix, Start};
 pub use range::KeyRange;
 pub(crate) use scalars::key_as;
 pub(crate) use scratch::with_scratch;

@@ -76,7 +76,6 @@ type Next<T, O, At> = <<O as Order<T>>::Fields as FieldAt<At>>::Column;
     note = "a prefix takes the key's fields in priority order"
 )]
 pub trait FieldValue<F> {
-    #[doc(hidden)]
     fn with(&self, read: impl FnOnce(&F));
 }
 
@@ -115,6 +114,8 @@ impl<T: ?Sized, O> KeyPrefix<T, O> {
 
 impl<T: Record + ?Sized, O: Order<T>, At> KeyPrefix<T, O, At> {
     /// Narrows to the keys whose next field is `value`, or ties with it.
+    ///
+    /// Here and in a range, a value is of the field's type, a reference to that, or `&str` for text.
     pub fn field(
         self,
         value: impl FieldValue<<Next<T, O, At> as Column>::Type>,
