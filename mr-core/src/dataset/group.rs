@@ -100,7 +100,10 @@ impl<C: Cursor, T: Record + ?Sized, O: Order<T>> Members<T> for Decoded<'_, C, T
     }
 
     fn next_ref(&mut self) -> Option<&T> {
-        self.next(Decoder::reused)
+        self.next(
+            #[inline(always)]
+            |decoder, row| decoder.reused(row),
+        )
     }
 }
 

@@ -22,7 +22,6 @@ const LARGEST_MAX_RECORD: usize = 1024 * MIB;
 /// A worker is added only if its buffer can be this large.
 const SMALLEST_BUFFER: usize = MIB;
 const LARGEST_BUFFER: usize = 64 * MIB;
-const LARGEST_TABLE: usize = 128 * MIB;
 /// What a range should take from each run, for the cost of finding it to be small.
 pub(super) const SLICE: usize = 16 * KIB;
 
@@ -48,7 +47,7 @@ pub(crate) struct Budget {
     pub(crate) lookups: usize,
     pub(super) indexes: usize,
     pub(super) store: usize,
-    /// The slots of a worker's combining table.
+    /// A worker's combining table.
     pub(super) table: usize,
     /// The most runs that a range draws on.
     pub(super) fan_in: usize,
@@ -69,10 +68,7 @@ impl Budget {
         // A small budget spills anyway, and does better with large buffers than with a large store.
         let working = (rest / 8 * 7).min(160 * MIB).max(rest / 2);
         let workers = settings.threads.min(working / (4 * SMALLEST_BUFFER)).max(1);
-        let share = working / workers;
-        let buffer = (share / 4).min(LARGEST_BUFFER);
-        // A table that doubles holds its old slots too, for a moment.
-        let spare = (share - 4 * buffer).min(LARGEST_TABLE / 2 * 3);
+        let buffer = (working / workers / 4).min(LARGEST_BUFFER);
         let frame = if settings.compress_spills { 16 * KIB } else { 2 * KIB };
         let mut budget = Self {
             workers,
@@ -80,8 +76,8 @@ impl Budget {
             buffer,
             lookups,
             indexes,
-            store: rest - workers * (4 * buffer + spare),
-            table: buffer / 2 + spare / 3 * 2,
+            store: rest - workers * 4 * buffer,
+            table: buffer / 2,
             fan_in: (buffer / 4 / frame).max(2),
             frame: frame.min(buffer / 16),
             compress_spills: settings.compress_spills,

@@ -9,7 +9,7 @@ use crate::control::Control;
 use crate::{Error, ErrorKind, Result};
 
 /// Rows for a pruner come in batches that stay in the first-level cache.
-const PRUNED_BATCH: usize = 16 << 10;
+const PRUNED_BATCH: usize = 8 << 10;
 /// After a table fails to pay, this many arenas are filled without it.
 const BYPASSED_ARENAS: u32 = 16;
 
@@ -32,6 +32,7 @@ struct Pruner<'c> {
     arena: Vec<u8>,
     /// When the arena, filled without the table, is sorted and pruned next.
     arena_limit: usize,
+    /// The rows of the arena that did not go through the table.
     arena_rows: usize,
     /// Enough rows for a `take` lie at or below this key.
     ceiling: Option<Vec<u8>>,
@@ -123,13 +124,13 @@ impl<'c> Collector<'c> {
     fn prune(&mut self, more_to_come: bool) -> Result<()> {
         let Some(pruner) = &mut self.pruner else { return Ok(()) };
         let (budget, layout) = (&self.runs.store.budget, self.runs.layout);
-        pruner.settle_table();
+        let ops = pruner.settle_table();
         let live = row::iter(&pruner.arena).filter(|(_, row)| !row.key().ends_with(&REPLACED));
         self.sorter.entries.clear();
         self.sorter.entries.extend(live.map(|(offset, _)| offset as u64));
         self.sorter.sort(&pruner.arena);
         let sorted = Rows::Sorted { rows: &pruner.arena, entries: &self.sorter.entries };
-        let mut rows = prune::apply_early(sorted, pruner.ops, layout, budget)?;
+        let mut rows = prune::apply_early(sorted, ops, layout, budget)?;
 
         let (mut kept, mut count) = (Vec::new(), 0);
         let takes = !matches!(pruner.ops.last(), Some(Op::Fold(_)));
@@ -169,7 +170,7 @@ fn arena_size(budget: &Budget) -> usize {
     budget.buffer / 2
 }
 
-impl Pruner<'_> {
+impl<'c> Pruner<'c> {
     /// Moves rows from `start` on into the arena. True if it has to be pruned now.
     fn fill(
         &mut self,
@@ -196,14 +197,17 @@ impl Pruner<'_> {
         Ok(false)
     }
 
-    /// Empties the table, and decides whether the next arena is filled through it.
-    fn settle_table(&mut self) {
-        let Some(table) = &mut self.table else { return };
+    /// Empties the table, and decides whether the next arena is filled through it. Gives the
+    /// operations that this arena still needs.
+    fn settle_table(&mut self) -> &'c [Op<'c>] {
+        let Some(table) = &mut self.table else { return self.ops };
+        let is_folded = self.bypassed_arenas == 0 && self.arena_rows == 0;
         self.bypassed_arenas = match self.bypassed_arenas {
             0 if table.pays() => 0,
             0 => BYPASSED_ARENAS,
             left => left - 1,
         };
-        table.settle(&mut self.arena);
+        table.clear();
+        &self.ops[usize::from(is_folded)..]
     }
 }

@@ -1,6 +1,6 @@
 //! The sort kernel: a stable radix sort of rows by key.
 //!
-//! An entry is a `u64`: up to 32 bits of key above a row's offset. Each round reads eight key bytes
+//! An entry is a `u64`: up to 32 bits of key above a row's offset. Each round reads some key bytes
 //! of every row, keeps only the bits that vary, and sorts the entries. Rows that still tie go
 //! through another round, deeper in the key. Offsets rise in input order, so ties keep it.
 
@@ -17,6 +17,8 @@ const RANKED: usize = 16;
 const COMPARED: usize = 96;
 /// Below this many, digits have 8 bits rather than 11.
 const NARROW: usize = 2048;
+/// How many rows ahead are asked for.
+const AHEAD: usize = 16;
 /// The most that one round skips of a shared prefix, so that a failed try wastes little.
 const LONGEST_SKIP: usize = 256;
 
@@ -55,40 +57,40 @@ impl Sorter {
             self.scratch.reserve_exact(self.entries.len() - self.scratch.len());
             self.scratch.resize(self.entries.len(), 0);
         }
-        self.settle(rows, 0..self.entries.len(), 0);
+        self.ties.push((0, self.entries.len() as u32, 0));
+        // Ties come off the stack from the last entry to the first. The rows from this one on have
+        // been asked for.
+        let mut fetched = 0;
         while let Some((start, end, depth)) = self.ties.pop() {
-            self.round(rows, start as usize..end as usize, depth as usize);
-        }
-    }
-
-    /// Orders a pair at once, and queues anything longer.
-    #[inline]
-    fn settle(&mut self, rows: &[u8], span: Range<usize>, depth: usize) {
-        match &mut self.entries[span.clone()] {
-            [] | [_] => {}
-            [a, b] => {
-                let (head_a, head_b) = (head(rows, *a, depth).0, head(rows, *b, depth).0);
-                let is_swapped = match head_a == head_b {
-                    true => tail(rows, *a, depth) > tail(rows, *b, depth),
-                    false => head_a > head_b,
-                };
-                (*a, *b) = std::hint::select_unpredictable(is_swapped, (*b, *a), (*a, *b));
+            let (span, depth) = (start as usize..end as usize, depth as usize);
+            if span.len() >= COMPARED {
+                fetched = span.end;
+            } else if span.start < fetched + AHEAD {
+                let first = span.start.saturating_sub(2 * AHEAD);
+                for &entry in &self.entries[first..fetched.clamp(first, span.end)] {
+                    prefetch(rows, offset(entry));
+                    prefetch(rows, offset(entry) + depth + 16);
+                }
+                fetched = fetched.min(first);
             }
-            _ => self.ties.push((span.start as u32, span.end as u32, depth as u32)),
+            self.round(rows, span, depth);
         }
     }
 
+    #[inline(always)]
     fn round(&mut self, rows: &[u8], span: Range<usize>, depth: usize) {
         let entries = &mut self.entries[span.clone()];
         let scratch = &mut self.scratch[..entries.len()];
         let unsettled = match entries.len() {
-            ..COMPARED => sort_few(rows, entries, depth, scratch, &mut self.heads),
+            ..2 => return,
+            2 => return sort_pair(rows, entries, depth),
+            3..COMPARED => sort_few(rows, entries, depth, scratch, &mut self.heads),
             _ => sort_many(rows, entries, depth, scratch),
         };
         let Some(depth) = unsettled else { return };
         let mut start = span.start;
         while let Some(tie) = next_tie(&self.entries[start..span.end]) {
-            self.settle(rows, start + tie.start..start + tie.end, depth);
+            self.ties.push(((start + tie.start) as u32, (start + tie.end) as u32, depth as u32));
             start += tie.end;
         }
     }
@@ -106,6 +108,16 @@ fn head(rows: &[u8], entry: u64, depth: usize) -> (u128, usize) {
     let (header, key_len, _) = row::lengths(rows, offset(entry));
     let skipped = depth.min(key_len);
     (row::head(rows, offset(entry) + header + skipped, key_len - skipped).swap_bytes(), key_len)
+}
+
+#[inline(always)]
+fn sort_pair(rows: &[u8], entries: &mut [u64], depth: usize) {
+    let (a, b) = (entries[0], entries[1]);
+    let is_swapped = match (head(rows, a, depth).0, head(rows, b, depth).0) {
+        (head_a, head_b) if head_a != head_b => head_a > head_b,
+        _ => tail(rows, a, depth) > tail(rows, b, depth),
+    };
+    (entries[0], entries[1]) = std::hint::select_unpredictable(is_swapped, (b, a), (a, b));
 }
 
 /// One round by comparison, on the 56 bits from the first that varies. Gives the depth to which
@@ -157,6 +169,7 @@ fn sort_few(
 }
 
 /// As [`sort_few`], by radix, on the top 32 bits that vary in eight bytes.
+#[inline(never)]
 fn sort_many(rows: &[u8], entries: &mut [u64], depth: usize, words: &mut [u64]) -> Option<usize> {
     let depth = depth + shared_prefix(rows, entries, depth);
     let (varying, longest) = read_words(rows, entries, depth, words);
@@ -172,8 +185,15 @@ fn shared_prefix(rows: &[u8], entries: &[u64], depth: usize) -> usize {
     let first = tail(rows, entries[0], depth);
     let mut prefix = &first[..first.len().min(LONGEST_SKIP)];
     let probes = [entries[entries.len() - 1], entries[entries.len() / 2]];
-    for &entry in probes.iter().chain(&entries[1..]) {
-        prefix = &prefix[..row::common_prefix(prefix, tail(rows, entry, depth))];
+    for (index, &entry) in probes.iter().chain(entries).enumerate() {
+        if let Some(&ahead) = entries.get(index + AHEAD) {
+            prefetch(rows, offset(ahead));
+            prefetch(rows, offset(ahead) + depth + prefix.len() + 8);
+        }
+        let tail = tail(rows, entry, depth);
+        if !tail.starts_with(prefix) {
+            prefix = &prefix[..row::common_prefix(prefix, tail)];
+        }
         if prefix.len() < WORTHWHILE {
             return 0;
         }
@@ -185,8 +205,9 @@ fn shared_prefix(rows: &[u8], entries: &[u64], depth: usize) -> usize {
 fn read_words(rows: &[u8], entries: &[u64], depth: usize, words: &mut [u64]) -> (u64, usize) {
     let (mut any, mut all, mut longest) = (0, u64::MAX, 0);
     for (index, (&entry, word)) in entries.iter().zip(words).enumerate() {
-        if let Some(&ahead) = entries.get(index + 16) {
+        if let Some(&ahead) = entries.get(index + AHEAD) {
             prefetch(rows, offset(ahead));
+            prefetch(rows, offset(ahead) + depth + 16);
         }
         let (head, key_len) = head(rows, entry, depth);
         *word = (head >> 64) as u64;

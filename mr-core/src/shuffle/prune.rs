@@ -132,7 +132,8 @@ fn chain<'r>(
             }
             Op::TakePerGroup(0) => Rows::Stream(Box::new(Taken { rows, left: 0 })),
             Op::TakePerGroup(most) => {
-                let mut taken = TakenPerGroup { rows, layout, most, left: 0, group: Prefix::default() };
+                let mut taken =
+                    TakenPerGroup { rows, layout, most, left: 0, group: Prefix::default() };
                 taken.open_group();
                 Rows::Stream(Box::new(taken))
             }
@@ -211,7 +212,7 @@ impl Cursor for Folded<'_> {
         let Some(folder) = &mut self.folder else { return Ok(()) };
         while let Some(next) = self.rows.peek_within(&self.key) {
             let (total, key) = (Row::at(&self.current, 0), self.key.bytes());
-            let payload_start = total.len() - total.payload().len();
+            let payload_start = total.payload_start();
             match folder {
                 Folder::First => {}
                 Folder::Count => {

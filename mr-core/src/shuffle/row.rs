@@ -59,6 +59,12 @@ impl<'r> Row<'r> {
         &self.onwards[self.key_end..self.end]
     }
 
+    /// How far into the row the payload starts.
+    #[inline(always)]
+    pub(super) fn payload_start(self) -> usize {
+        self.key_end
+    }
+
     /// Whether the key starts with `prefix`, whose [`head`] is `prefix_head`.
     #[inline(always)]
     pub(super) fn starts_with(self, prefix: &[u8], prefix_head: u128) -> bool {

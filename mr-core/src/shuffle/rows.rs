@@ -102,7 +102,8 @@ impl<'r> Rows<'r> {
     /// The current row, if its key starts with `prefix`.
     #[inline(always)]
     pub(crate) fn peek_within(&self, prefix: &Prefix) -> Option<Row<'_>> {
-        self.peek().filter(|row| row.starts_with(&prefix.bytes, prefix.head))
+        let row = self.peek()?;
+        if row.starts_with(&prefix.bytes, prefix.head) { Some(row) } else { None }
     }
 
     /// The next rows, for as long as their keys start with `prefix`.
