@@ -1,5 +1,6 @@
 //! The builder and the local engine.
 
+mod budget;
 mod embedding;
 mod faults;
 mod joins;

@@ -1,0 +1,75 @@
+//! Memory, open files and spill space.
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::io::Read;
+use std::process::Command;
+
+use crate::{BINARY, Place, scrambled};
+
+const MIB: u64 = 1 << 20;
+
+/// What a job had taken when it was about to end.
+#[derive(Debug, Default)]
+struct Usage {
+    peak_memory: u64,
+    spill_space: u64,
+    output: Vec<u8>,
+}
+
+/// Reads the output in small pieces, and looks at the blocked job in between.
+fn usage(place: &Place, arguments: &str) -> Usage {
+    let mut child = place.command(arguments).spawn().unwrap();
+    let (mut stdout, mut usage) = (child.stdout.take().unwrap(), Usage::default());
+    while (&mut stdout).take(MIB).read_to_end(&mut usage.output).unwrap() > 0 {
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) else { continue };
+        usage.peak_memory = peak.trim().trim_end_matches(" kB").parse::<u64>().unwrap() << 10;
+        let files = fs::read_dir(format!("/proc/{}/fd", child.id())).into_iter().flatten().flatten();
+        let spills = files.filter(|fd| fd.path().read_link().is_ok_and(|to| to.to_string_lossy().ends_with("(deleted)")));
+        let space = spills.filter_map(|fd| fd.path().metadata().ok()).map(|file| file.len()).sum();
+        usage.spill_space = usage.spill_space.max(space);
+    }
+    assert!(child.wait().unwrap().success());
+    usage
+}
+
+fn lines(count: u64) -> Vec<String> {
+    scrambled(count).map(|n| format!("{:016x}{}\n", n.reverse_bits(), "-".repeat(111))).collect()
+}
+
+#[test]
+fn a_job_keeps_its_budget_at_any_thread_count_with_spills_under_twice_the_data() {
+    let mut lines = lines(600_000);
+    let place = Place::with("in", lines.concat());
+    lines.sort();
+    let expected = lines.concat().into_bytes();
+    for (mebibytes, threads) in [(16, 1), (16, 64), (48, 8), (1, 2)] {
+        let options = format!("in --memory {mebibytes}MiB --threads {threads}");
+        let sorted = usage(&place, &format!("line-sort {options}"));
+        assert!(sorted.output == expected, "{options}");
+        assert!((MIB..2 * expected.len() as u64).contains(&sorted.spill_space), "{}", sorted.spill_space);
+        for peak in [sorted.peak_memory, usage(&place, &format!("word-count {options}")).peak_memory] {
+            assert!((MIB..(mebibytes + 16) * MIB).contains(&peak), "{peak} with {options}");
+        }
+    }
+}
+
+#[test]
+fn many_runs_and_parts_on_eight_threads_need_fewer_than_32_open_files() {
+    let place = Place::with("in", lines(400_000).concat());
+    let script = "ulimit -n 32 && exec \"$0\" line-sort in -o out --memory 64MiB --threads 8 --partitions 500";
+    let status = Command::new("sh").args(["-c", script, BINARY]).current_dir(&place.0).status();
+    assert!(status.unwrap().success());
+    assert_eq!(place.names("out").len(), 501);
+}
+
+#[test]
+fn two_gigabytes_with_no_line_end_are_refused_with_the_place_and_the_setting() {
+    let place = Place::new();
+    fs::File::create(place.path("in")).unwrap().set_len(2048 * MIB).unwrap();
+    let message = place.run("line-sort in --memory 16MiB").failure();
+    assert!(message.starts_with("error: in:1: ") && message.contains("--max-record"), "{message}");
+    let message = place.run("line-sort in --memory 16MiB --max-record 4MiB").failure();
+    assert!(message.contains("need a memory budget of 64 MiB"), "{message}");
+}

@@ -1,0 +1,20 @@
+//! The code in the README and the manual compiles, and does what the text says.
+#![cfg(doctest)]
+
+macro_rules! pages {
+    ($($name:ident $path:literal)*) => {$(
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme "README.md"
+    architecture "docs/architecture.md"
+    hadoop "docs/hadoop.md"
+    key_format "docs/key-format.md"
+    keys "docs/keys.md"
+    memory "docs/memory.md"
+    operators "docs/operators.md"
+    tutorial "docs/tutorial.md"
+}

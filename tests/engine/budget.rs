@@ -1,0 +1,153 @@
+//! What a job takes from the system. Each test runs again in a process of its own, to be measured.
+#![cfg(target_os = "linux")]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{env, fs, thread};
+
+use mr_core::{ByKey, Dataset, Keyed, Local, Record, partition};
+
+use crate::{Folder, MIB, scrambled};
+
+struct Counting;
+
+static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
+
+// SAFETY: every call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Relaxed);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Relaxed);
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Relaxed);
+        unsafe { System.realloc(old, layout, size) }
+    }
+
+    unsafe fn dealloc(&self, old: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(old, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// Runs `test` in a new process, in which nothing else runs.
+fn alone(test: impl FnOnce()) {
+    if env::var_os("MR_TEST_ALONE").is_some() {
+        return test();
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--exact", thread::current().name().unwrap(), "--test-threads=2"]);
+    let output = command.env("MR_TEST_ALONE", "1").output().unwrap();
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    assert!(stdout.contains("1 passed"), "{stdout}");
+}
+
+fn status(field: &str) -> usize {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.trim().trim_end_matches(" kB").parse::<usize>().unwrap() << 10
+}
+
+/// Fails if `job` raises the resident memory by more than its budget and some code and stacks.
+fn within(memory: usize, job: impl FnOnce(&Local)) {
+    alone(|| {
+        let before = status("VmRSS:");
+        job(&Local::new().threads(16).memory(memory));
+        let grown = status("VmHWM:") - before;
+        assert!(grown <= memory + 6 * MIB, "grew by {} MiB", grown / MIB);
+    });
+}
+
+type Padded = Keyed<u64, String>;
+
+/// About `megabytes` of records, from a few numbers.
+fn multiplied(megabytes: u64, keys: u64, size: u64) -> Dataset<'static, Padded> {
+    Dataset::from_slice(&[1, 2, 3, 4, 5, 6, 7, 8]).flat_map(move |&seed: &u64, out| {
+        let mut record = Keyed { key: 0, value: "x".repeat(size as usize) };
+        for n in scrambled((megabytes << 17) / size) {
+            record.key = n.wrapping_mul(seed * 2 + 1) % keys;
+            out.emit(&record);
+        }
+    })
+}
+
+#[test]
+fn multiplying_steps_and_chained_shuffles_keep_the_budget_behind_a_slow_consumer() {
+    within(16 * MIB, |local| {
+        let tripled = multiplied(64, 1000, 256).sort().reduce(|_, group, out| {
+            while let Some(record) = group.next_ref() {
+                out.emit_all([record; 3]);
+            }
+        });
+        let mut count = 0;
+        let sorted = tripled.partition_by(partition::balanced(7)).sort();
+        let slowly = |_: &Padded| {
+            count += 1;
+            if count % 5000 == 0 {
+                thread::sleep(std::time::Duration::from_millis(5));
+            }
+        };
+        sorted.for_each_on(local, slowly).unwrap();
+        assert_eq!(count, 3 * 64 * 4096);
+    });
+}
+
+#[test]
+fn combiners_joins_and_lookups_keep_the_budget() {
+    within(32 * MIB, |local| {
+        let distinct = multiplied(128, u64::MAX, 128).sort().distinct_by_key();
+        let hot = multiplied(64, 1, 512).sort();
+        let joined = distinct.full_join(hot).map(|left, right| left.or(right).unwrap().key % 50_000);
+        let small = Dataset::stream(0..50_000u64).sort();
+        let counts = joined.lookup_join(ByKey, small).map(|key, _| *key).sort().count();
+        assert_eq!(counts.collect_on(local).unwrap().len(), 50_000);
+    });
+}
+
+#[test]
+fn records_at_the_limit_keep_the_budget() {
+    const LIMIT: usize = 4 * MIB;
+    within(32 * LIMIT, |local| {
+        let folder = Folder::new();
+        let lines = Dataset::stream(scrambled(100).map(|n| format!("{}", n % 10).repeat(LIMIT)));
+        lines.write(folder.path("in")).run_on(local).unwrap();
+        let sorted = Dataset::read(folder.path("in")).sort();
+        let report = sorted.write(folder.path("out")).run_on(local).unwrap();
+        assert_eq!(report.parts[0].records, 100);
+    });
+}
+
+#[test]
+fn parsing_sorting_reducing_and_writing_allocate_nothing_for_each_row() {
+    #[derive(Record, Default)]
+    struct Person(#[sort(desc)] i32, String);
+    const ROWS: u64 = 200_000;
+    alone(|| {
+        let folder = Folder::new();
+        let text: String = scrambled(ROWS).map(|n| format!("n{n} {}\n", n % 99_999)).collect();
+        let job = Dataset::read(folder.file("in", text))
+            .parse_fields(|fields, person: &mut Person| {
+                fields.text("name")?.clone_into(&mut person.1);
+                fields.number("salary").map(|salary| person.0 = salary)
+            })
+            .sort()
+            .reduce(|_, group, out| {
+                while let Some(person) = group.next_ref() {
+                    out.emit(person);
+                }
+            })
+            .write_with(folder.path("out"), |person, line| line.push((person.0, " ", &person.1)));
+        let before = ALLOCATIONS.load(Relaxed);
+        assert_eq!(job.run_on(&Local::new().threads(2)).unwrap().parts[0].records, ROWS);
+        assert!(ALLOCATIONS.load(Relaxed) - before < ROWS / 50);
+    });
+}

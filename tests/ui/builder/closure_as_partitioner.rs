@@ -1,0 +1,3 @@
+fn main() {
+    let _ = mr_core::Dataset::read("in").partition_by(|word: &str| word.len() % 2);
+}
