@@ -4,7 +4,7 @@ use wide::u8x16;
 
 const BLOCK: usize = 64;
 /// How many bytes are indexed at a time.
-const WINDOW: usize = 2048;
+const WINDOW: usize = 4096;
 
 /// Offsets into a window. Whole blocks are written at once, so there is room for one more.
 type Offsets = [u16; WINDOW + BLOCK];
@@ -30,6 +30,19 @@ impl<'a, const N: usize> Positions<'a, N> {
     pub fn new(bytes: &'a [u8], needles: [u8; N]) -> Self {
         let offsets = Box::new([0; _]);
         Self { bytes, needles, offsets, base: 0, indexed: 0, given: 0, found: 0 }
+    }
+
+    /// The next `count` positions, as a base and offsets from it, if they are in this window.
+    #[inline(always)]
+    pub fn peek(&self, count: usize) -> Option<(usize, &[u16])> {
+        let end = self.given + count;
+        if end <= self.found { Some((self.base, self.offsets.get(self.given..end)?)) } else { None }
+    }
+
+    /// Passes over positions that [`peek`](Self::peek) has given.
+    #[inline(always)]
+    pub fn pass(&mut self, count: usize) {
+        self.given += count;
     }
 }
 
@@ -159,26 +172,30 @@ mod x86 {
         })
     }
 
-    /// One instruction packs the offsets of half a block.
+    /// One instruction packs the offsets of a block.
     #[target_feature(enable = "avx512vbmi2,popcnt")]
     pub fn index_avx512<const N: usize>(
         blocks: &[[u8; BLOCK]],
         needles: [u8; N],
         out: &mut Offsets,
     ) -> usize {
-        let mut offsets: __m512i = cast(array::from_fn::<u16, 32, _>(|offset| offset as u16));
-        let mut found = 0;
+        let in_block: __m512i = cast(array::from_fn::<u8, BLOCK, _>(|offset| offset as u8));
+        let (mut base, mut found) = (_mm512_setzero_si512(), 0);
         for block in blocks {
             let mut mask = 0;
             for needle in needles {
                 mask |= _mm512_cmpeq_epi8_mask(cast(*block), _mm512_set1_epi8(needle as i8));
             }
-            for half in [mask as u32, (mask >> 32) as u32] {
-                let packed: [u16; 32] = cast(_mm512_maskz_compress_epi16(half, offsets));
-                out[found..][..32].copy_from_slice(&packed);
-                found += half.count_ones() as usize;
-                offsets = _mm512_add_epi16(offsets, _mm512_set1_epi16(32));
+            let [low, high] = cast(_mm512_mask_compress_epi8(in_block, mask, in_block));
+            let widen =
+                |half| cast::<_, [u16; 32]>(_mm512_add_epi16(base, _mm512_cvtepu8_epi16(half)));
+            let (room, count) = (&mut out[found..][..BLOCK], mask.count_ones() as usize);
+            room[..32].copy_from_slice(&widen(low));
+            if count > 32 {
+                room[32..].copy_from_slice(&widen(high));
             }
+            found += count;
+            base = _mm512_add_epi16(base, _mm512_set1_epi16(BLOCK as i16));
         }
         found
     }

@@ -1,5 +1,6 @@
 //! One cell as a value.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::fmt;
 use std::str::FromStr;
@@ -9,7 +10,7 @@ use serde::de::{self, Deserializer, Expected, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::ReadOptions;
-use super::rows::Cell;
+use super::rows::{Cell, Row};
 use crate::io::shown::{Shown, abridged};
 
 /// Why a row gave no record. It is one word, so that results travel in registers.
@@ -69,51 +70,94 @@ impl fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
-/// What all the cells of a chunk share.
-pub(super) struct Rules<'a> {
+/// The current row, and what all the rows of a chunk share.
+pub(super) struct Cells<'a> {
+    pub row: Row<'a>,
     options: &'a ReadOptions,
     /// For each column, the spellings of a missing value that its type refuses as text. Some
     /// programs quote every cell, so that `""` is all they have for a missing number.
     refused: RefCell<Vec<Vec<usize>>>,
 }
 
-impl<'a> Rules<'a> {
-    pub fn new(options: &'a ReadOptions) -> Self {
-        Self { options, refused: RefCell::default() }
+impl<'a> Cells<'a> {
+    pub fn new(row: Row<'a>, options: &'a ReadOptions) -> Self {
+        Self { row, options, refused: RefCell::default() }
     }
 
     /// Which spelling of a missing value `text` is.
-    #[inline(always)]
-    fn spelling(&self, text: &str) -> Option<usize> {
+    #[inline]
+    fn spelling(&self, text: &[u8]) -> Option<usize> {
         let missing = &self.options.missing;
-        if text.is_empty() { Some(missing.len()) } else { missing.iter().position(|it| it == text) }
+        if text.is_empty() {
+            Some(missing.len())
+        } else {
+            missing.iter().position(|it| it.as_bytes() == text)
+        }
     }
 }
 
+/// Two words, so that it is passed in registers.
+#[derive(Clone, Copy)]
 pub(super) struct Value<'a> {
-    pub cell: Cell<'a>,
+    pub cells: &'a Cells<'a>,
     pub column: usize,
-    pub rules: &'a Rules<'a>,
 }
 
-impl Value<'_> {
+impl<'a> Value<'a> {
     #[inline(always)]
-    fn integer<N: TryFrom<u64> + TryFrom<i64> + FromStr>(&self, name: &str) -> Result<N, Fault> {
-        let quick = match self.cell.text.as_bytes() {
-            [b'-', rest @ ..] => digits(rest).and_then(|n| N::try_from(-(n as i64)).ok()),
-            all => digits(all).and_then(|n| N::try_from(n).ok()),
-        };
-        match quick {
-            Some(number) if self.rules.options.missing.is_empty() => Ok(number),
-            Some(number) if self.rules.spelling(self.cell.text).is_none() => Ok(number),
-            _ => unusual_integer(self.cell, self.rules, name),
+    fn cell(self) -> Cell<'a> {
+        self.cells.row.cell(self.column)
+    }
+
+    /// The text of a value that is not text, and may not be missing.
+    #[inline]
+    fn present(self) -> Result<&'a str, Fault> {
+        let Cell { text, quoted } = self.cell();
+        let text = text.trim();
+        if text.is_empty() || (!quoted && self.cells.spelling(text.as_bytes()).is_some()) {
+            return Err(bad_value("is a missing value, and the field is not an Option"));
+        }
+        Ok(text)
+    }
+
+    #[inline(always)]
+    fn integer<N: TryFrom<i64> + FromStr>(self, name: &str) -> Result<N, Fault> {
+        let bytes = self.cells.row.bytes(self.column);
+        let is_negative = bytes.first() == Some(&b'-');
+        if let Some(magnitude) = digits(&bytes[usize::from(is_negative)..])
+            && let Ok(number) = N::try_from(if is_negative { -magnitude } else { magnitude })
+            && (self.cells.options.missing.is_empty() || self.cells.spelling(bytes).is_none())
+        {
+            return Ok(number);
+        }
+        self.unusual_integer(name)
+    }
+
+    #[inline(never)]
+    fn unusual_integer<N: FromStr>(self, name: &str) -> Result<N, Fault> {
+        let text = self.present()?;
+        text.parse().map_err(|_| {
+            let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+            if !unsigned.is_empty() && unsigned.bytes().all(|byte| byte.is_ascii_digit()) {
+                bad_value(&format!("is out of range for {name}"))
+            } else {
+                not_a_number(text, self.cells.options, "a whole number")
+            }
+        })
+    }
+
+    #[inline(never)]
+    fn unusual_text<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match self.cell().unescaped() {
+            Cow::Borrowed(text) => visitor.visit_str(text),
+            Cow::Owned(text) => visitor.visit_string(text),
         }
     }
 
     #[inline]
-    fn float<N: FromStr + Into<f64> + Copy>(&self) -> Result<N, Fault> {
-        let text = present(self.cell, self.rules)?;
-        let number = match self.rules.options.decimal_comma {
+    fn float<N: FromStr + Into<f64> + Copy>(self) -> Result<N, Fault> {
+        let text = self.present()?;
+        let number = match self.cells.options.decimal_comma {
             false => text.parse().ok(),
             true if text.contains('.') => None,
             true => text.replace(',', ".").parse().ok(),
@@ -122,7 +166,7 @@ impl Value<'_> {
         match number {
             Some(number) if overflowed(number) => Err(bad_value("is too large for its field")),
             Some(number) => Ok(number),
-            None => Err(not_a_number(text, self.rules.options, "a number")),
+            None => Err(not_a_number(text, self.cells.options, "a number")),
         }
     }
 
@@ -132,7 +176,7 @@ impl Value<'_> {
         spelling: usize,
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        let (refused, column) = (&self.rules.refused, self.column);
+        let (refused, column) = (&self.cells.refused, self.column);
         if refused.borrow().get(column).is_some_and(|refused| refused.contains(&spelling)) {
             return visitor.visit_none();
         }
@@ -146,51 +190,34 @@ impl Value<'_> {
     }
 }
 
-/// The number that up to 18 decimal digits spell.
+/// The number that up to 16 decimal digits spell.
 #[inline(always)]
-fn digits(mut bytes: &[u8]) -> Option<u64> {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    if !(1..=18).contains(&bytes.len()) {
+fn digits(bytes: &[u8]) -> Option<i64> {
+    const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+    match (bytes.first_chunk().zip(bytes.last_chunk()), bytes.len()) {
+        (Some((first, last)), length @ ..=16) => {
+            let [first, last] = [first, last].map(|eight| u64::from_le_bytes(*eight) ^ ZEROS);
+            // The shift drops the digits that the two have in common.
+            let first = first.unbounded_shl(8 * (16 - length as u32));
+            Some(eight_digits(first)? * 100_000_000 + eight_digits(last)?)
+        }
+        (_, 1..8) => bytes.iter().try_fold(0, |number, byte| {
+            byte.is_ascii_digit().then(|| number * 10 + i64::from(byte - b'0'))
+        }),
+        _ => None,
+    }
+}
+
+/// The number whose digits are the bytes of `word`, if each is under ten.
+#[inline(always)]
+fn eight_digits(word: u64) -> Option<i64> {
+    if (word | word.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
         return None;
     }
-    let mut number = 0;
-    while let Some((eight, rest)) = bytes.split_first_chunk() {
-        let word = u64::from_le_bytes(*eight) ^ (0x30 * EACH);
-        if (word | word.wrapping_add(0x76 * EACH)) & (0x80 * EACH) != 0 {
-            return None;
-        }
-        // Neighbours are joined into numbers of two digits, of four, and of eight.
-        let word = (word * 10 + (word >> 8)) & 0x00FF_00FF_00FF_00FF;
-        let word = (word * 100 + (word >> 16)) & 0x0000_FFFF_0000_FFFF;
-        number = number * 100_000_000 + (word & 0xFFFF) * 10_000 + (word >> 32);
-        bytes = rest;
-    }
-    bytes.iter().try_fold(number, |number, byte| {
-        byte.is_ascii_digit().then(|| number * 10 + u64::from(byte - b'0'))
-    })
-}
-
-/// The text of a value that is not text, and may not be missing.
-#[inline]
-fn present<'a>(cell: Cell<'a>, rules: &Rules<'_>) -> Result<&'a str, Fault> {
-    let text = cell.text.trim();
-    if text.is_empty() || (!cell.quoted && rules.spelling(text).is_some()) {
-        return Err(bad_value("is a missing value, and the field is not an Option"));
-    }
-    Ok(text)
-}
-
-#[inline(never)]
-fn unusual_integer<N: FromStr>(cell: Cell<'_>, rules: &Rules<'_>, name: &str) -> Result<N, Fault> {
-    let text = present(cell, rules)?;
-    text.parse().map_err(|_| {
-        let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
-        if !unsigned.is_empty() && unsigned.bytes().all(|byte| byte.is_ascii_digit()) {
-            bad_value(&format!("is out of range for {name}"))
-        } else {
-            not_a_number(text, rules.options, "a whole number")
-        }
-    })
+    // Neighbours are joined into numbers of two digits, of four, and of eight.
+    let word = (word.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
+    let word = (word.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
+    Some((word.wrapping_mul(10_000 << 32 | 1) >> 32) as i64)
 }
 
 #[cold]
@@ -246,10 +273,10 @@ impl<'de> Deserializer<'de> for Value<'_> {
         fn exactly<N: FromStr + ToString>(text: &str) -> Option<N> {
             text.parse().ok().filter(|number: &N| number.to_string() == text)
         }
-        let text = self.cell.text;
-        if self.cell.quoted {
-            visitor.visit_str(text)
-        } else if self.rules.spelling(text).is_some() {
+        let text = self.cell().text;
+        if self.cell().quoted {
+            self.deserialize_str(visitor)
+        } else if self.cells.spelling(text.as_bytes()).is_some() {
             visitor.visit_unit()
         } else if let Ok(truth) = text.parse() {
             visitor.visit_bool(truth)
@@ -283,7 +310,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
 
     #[inline]
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match present(self.cell, self.rules)? {
+        match self.present()? {
             text if text == "1" || text.eq_ignore_ascii_case("true") => visitor.visit_bool(true),
             text if text == "0" || text.eq_ignore_ascii_case("false") => visitor.visit_bool(false),
             _ => Err(bad_value("is not true, false, 1 or 0")),
@@ -292,20 +319,25 @@ impl<'de> Deserializer<'de> for Value<'_> {
 
     #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_str(self.cell.text)
+        match self.cells.row.plain_text(self.column) {
+            Some(text) => visitor.visit_str(text),
+            None => self.unusual_text(visitor),
+        }
     }
 
     #[inline(always)]
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_str(self.cell.text)
+        self.deserialize_str(visitor)
     }
 
     fn deserialize_char<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_char(self.cell.text.parse().map_err(|_| bad_value("is not one character"))?)
+        visitor.visit_char(
+            self.cell().unescaped().parse().map_err(|_| bad_value("is not one character"))?,
+        )
     }
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_bytes(self.cell.text.as_bytes())
+        visitor.visit_bytes(self.cell().unescaped().as_bytes())
     }
 
     fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -314,9 +346,10 @@ impl<'de> Deserializer<'de> for Value<'_> {
 
     #[inline(always)]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.rules.spelling(self.cell.text) {
+        let cell = self.cell();
+        match self.cells.spelling(cell.text.as_bytes()) {
             None => visitor.visit_some(self),
-            Some(spelling) if self.cell.quoted => self.quoted_missing(spelling, visitor),
+            Some(spelling) if cell.quoted => self.quoted_missing(spelling, visitor),
             Some(_) => visitor.visit_none(),
         }
     }
@@ -336,7 +369,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
         _: &[&str],
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        visitor.visit_enum(StrDeserializer::new(self.cell.text))
+        visitor.visit_enum(StrDeserializer::new(&self.cell().unescaped()))
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {

@@ -8,7 +8,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::ReadOptions;
-use super::cell::{Cause, Fault, Rules, Value};
+use super::cell::{Cause, Cells, Fault, Value};
 use super::header::{ABSENT, Header};
 use super::rows::{BadQuote, Extent, Row, Rows};
 use super::shape::{Kind, Shape};
@@ -26,31 +26,27 @@ impl Chunk<'_> {
     ) -> Result<()> {
         let Some((shape, options, header)) = self.table() else { return Ok(()) };
         let (text, validity) = self.text();
-        let table = Table { shape, options, header, rules: Rules::new(options) };
+        let table = Table { text, shape, options, header };
         let mut rows = Rows::new(text, header.delimiter);
         // One cell more shows what a row that is too long has in excess.
-        let mut row = Row::new(text, !options.no_trim, header.width + 1);
+        let mut cells = Cells::new(Row::new(text, !options.no_trim, header.width + 1), options);
         let mut slot = None;
-        while let Some(extent) = rows.next(&mut row) {
-            let Extent { start, end, line } = extent;
-            let result = if let Some(quote) = rows.bad_quote.take() {
-                if quote.close.is_none() && validity.is_err() {
-                    break; // The text was cut at the invalid line.
+        loop {
+            let extent = match rows.next_plain(&mut cells.row, header.width) {
+                Some(extent) => extent,
+                None => {
+                    match table.next_record(self, &mut rows, &mut cells.row, validity.is_ok())? {
+                        Some(extent) => extent,
+                        None => return validity,
+                    }
                 }
-                Err(table.bad_quote(self, &text[..end], &extent, quote)?)
-            } else if row.len() != header.width || row.get(0).is_none_or(|it| it.text.is_empty()) {
-                match table.is_record(&row, &text[start..end]) {
-                    Ok(false) => continue,
-                    result => result.map(drop),
-                }
-            } else {
-                Ok(())
             };
-            let result = result.and_then(|()| self.admit(end - start)).and_then(|()| {
+            let Extent { start, end, line } = extent;
+            let result = self.admit(end - start).and_then(|()| {
                 let record = loop {
-                    match read_into(&mut slot, Fields::new(&table, &row)) {
+                    match read_into(&mut slot, Fields { table: &table, cells: &cells }) {
                         Ok(record) => break record,
-                        Err(fault) => table.explain(self, &row, fault)?,
+                        Err(fault) => table.explain(self, &cells.row, fault)?,
                     }
                 };
                 each(record)
@@ -59,7 +55,6 @@ impl Chunk<'_> {
                 self.reject(error, line, start..end)?;
             }
         }
-        validity
     }
 }
 
@@ -84,15 +79,47 @@ fn read_first<'de, T: DeserializeOwned, D: Deserializer<'de>>(
 }
 
 struct Table<'a> {
+    text: &'a str,
     shape: &'a Shape,
     options: &'a ReadOptions,
     header: &'a Header,
-    rules: Rules<'a>,
 }
 
-impl Table<'_> {
-    /// Judges a row that has the wrong width, or starts with an empty cell.
+impl<'a> Table<'a> {
+    /// Splits rows until one has the cells of a record, and deals with those before it.
     #[inline(never)]
+    fn next_record(
+        &self,
+        chunk: &Chunk<'_>,
+        rows: &mut Rows<'a>,
+        row: &mut Row<'a>,
+        is_whole: bool,
+    ) -> Result<Option<Extent>> {
+        while let Some((extent, bad_quote)) = rows.next(row) {
+            let Extent { start, end, line } = extent;
+            let first = self.text.as_bytes()[start];
+            let error = match bad_quote {
+                None if row.len() == self.header.width
+                    && first > b' '
+                    && first != self.header.delimiter =>
+                {
+                    return Ok(Some(extent));
+                }
+                None => match self.is_record(row, &self.text[start..end]) {
+                    Ok(true) => return Ok(Some(extent)),
+                    Ok(false) => continue,
+                    Err(error) => error,
+                },
+                // The text was cut before an invalid line, which is the error to report.
+                Some(BadQuote { close: None, .. }) if !is_whole => break,
+                Some(quote) => self.bad_quote(chunk, &self.text[..end], &extent, quote)?,
+            };
+            chunk.reject(error, line, start..end)?;
+        }
+        Ok(None)
+    }
+
+    /// Judges a row that has the wrong width, or starts with an empty cell.
     fn is_record(&self, row: &Row<'_>, text: &str) -> Result<bool> {
         let header = self.header;
         let is_bare = text.bytes().all(|byte| {
@@ -225,23 +252,20 @@ impl Table<'_> {
 /// The cells of a row, in the order of the record's fields.
 struct Fields<'a> {
     table: &'a Table<'a>,
-    row: &'a Row<'a>,
+    cells: &'a Cells<'a>,
 }
 
 impl<'a> Fields<'a> {
-    #[inline(always)]
-    fn new(table: &'a Table<'a>, row: &'a Row<'a>) -> Self {
-        Self { table, row }
-    }
-
     #[inline(always)]
     fn read<T>(
         &self,
         column: usize,
         read: impl FnOnce(Value<'a>) -> Result<T, Fault>,
     ) -> Result<Option<T>, Fault> {
-        let Some(cell) = self.row.get(column) else { return Ok(None) };
-        match read(Value { cell, column, rules: &self.table.rules }) {
+        if column == ABSENT {
+            return Ok(None);
+        }
+        match read(Value { cells: self.cells, column }) {
             Ok(value) => Ok(Some(value)),
             Err(fault) => Err(fault.in_column(column)),
         }
@@ -249,7 +273,8 @@ impl<'a> Fields<'a> {
 
     #[inline(always)]
     fn only<T>(self, read: impl FnOnce(Value<'a>) -> Result<T, Fault>) -> Result<T, Fault> {
-        self.read(0, read)?.ok_or_else(|| Fault::new(Cause::NoColumn(0)))
+        self.read(self.table.header.columns.first().map_or(ABSENT, |&first| first), read)?
+            .ok_or_else(|| Fault::new(Cause::NoColumn(0)))
     }
 }
 

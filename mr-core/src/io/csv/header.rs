@@ -110,8 +110,8 @@ impl Search {
         let mut splits: Vec<_> = delimiters
             .iter()
             .map(|&delimiter| {
-                let (row, bad_quote) = split_one(text, delimiter, !options.no_trim);
-                Split { delimiter, row, is_sound: bad_quote.is_none() }
+                let (row, is_sound) = split_one(text, delimiter, !options.no_trim);
+                Split { delimiter, row, is_sound }
             })
             .collect();
         if splits.iter().any(|split| split.is_sound) {
@@ -201,7 +201,7 @@ struct Split<'a> {
 
 impl Split<'_> {
     fn names(&self) -> Vec<String> {
-        self.row.cells().map(|cell| cell.text.trim().to_owned()).collect()
+        self.row.cells().map(|cell| cell.unescaped().trim().to_owned()).collect()
     }
 }
 

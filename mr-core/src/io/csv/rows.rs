@@ -1,44 +1,53 @@
 //! Splitting whole rows into cells.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use super::{MAX_COLUMNS, is_blank};
 use crate::io::scan::{Positions, count_line_ends};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    Bare,
-    Quoted,
-    /// Quoted, with doubled quotes inside. Its text is in [`Row::unescaped`].
-    Escaped,
-}
-
-#[derive(Clone, Copy)]
-struct Span {
-    start: usize,
-    end: usize,
-    form: Form,
-}
-
-/// One value, trimmed or without its quotes.
+/// One value, trimmed or without its outer quotes.
 #[derive(Clone, Copy)]
 pub(super) struct Cell<'a> {
+    /// The quotes inside a quoted cell are still doubled.
     pub text: &'a str,
     pub quoted: bool,
+}
+
+impl<'a> Cell<'a> {
+    #[inline(always)]
+    fn new(raw: &'a str, trim: bool) -> Self {
+        let is_padded = |end: Option<&u8>| end.is_some_and(|&byte| is_blank(byte));
+        let is_padded = is_padded(raw.as_bytes().first()) || is_padded(raw.as_bytes().last());
+        let text = if trim && is_padded { raw.trim_matches([' ', '\t']) } else { raw };
+        match text.as_bytes() {
+            [b'"', .., b'"'] => Self { text: &text[1..text.len() - 1], quoted: true },
+            _ => Self { text, quoted: false },
+        }
+    }
+
+    #[inline(always)]
+    pub fn unescaped(self) -> Cow<'a, str> {
+        match self.quoted && self.text.bytes().any(|byte| byte == b'"') {
+            true => Cow::Owned(self.text.replace("\"\"", "\"")),
+            false => Cow::Borrowed(self.text),
+        }
+    }
 }
 
 /// The cells of the row that was split last.
 pub(super) struct Row<'a> {
     text: &'a str,
     trim: bool,
-    /// Room for as many cells as are wanted. Those beyond are only counted.
-    spans: Vec<Span>,
+    /// Where each cell starts, and where one more would. There is room for as many cells as are
+    /// wanted, and those beyond are only counted.
+    starts: Box<[usize]>,
     len: usize,
-    unescaped: String,
 }
 
 impl<'a> Row<'a> {
     pub fn new(text: &'a str, trim: bool, width: usize) -> Self {
-        let spans = vec![Span { start: 0, end: 0, form: Form::Bare }; width.min(MAX_COLUMNS)];
-        Self { text, trim, spans, len: 0, unescaped: String::new() }
+        Self { text, trim, starts: vec![0; width.min(MAX_COLUMNS) + 1].into(), len: 0 }
     }
 
     #[inline(always)]
@@ -46,20 +55,32 @@ impl<'a> Row<'a> {
         self.len
     }
 
+    pub fn get(&self, column: usize) -> Option<Cell<'a>> {
+        (column < self.len.min(self.starts.len() - 1)).then(|| self.cell(column))
+    }
+
+    /// As `get`, for a column that the row is known to have.
     #[inline(always)]
-    pub fn get(&self, column: usize) -> Option<Cell<'_>> {
-        let span = self.spans.get(column).filter(|_| column < self.len)?;
-        let source = if span.form == Form::Escaped { &self.unescaped } else { self.text };
-        let mut text = source.get(span.start..span.end)?;
-        let quoted = span.form != Form::Bare;
-        let padded = |byte: Option<&u8>| byte.is_some_and(|&byte| byte <= b' ');
-        if (padded(text.as_bytes().first()) || padded(text.as_bytes().last()))
-            && self.trim
-            && !quoted
-        {
-            text = trimmed(text);
-        }
-        Some(Cell { text, quoted })
+    pub fn cell(&self, column: usize) -> Cell<'a> {
+        Cell::new(&self.text[self.span(column)], self.trim)
+    }
+
+    /// Such a column's text, if it is not empty and has no quotes or blanks to take off.
+    #[inline(always)]
+    pub fn plain_text(&self, column: usize) -> Option<&'a str> {
+        let text = self.text.get(self.span(column))?;
+        (*text.as_bytes().first()? > b'"' && *text.as_bytes().last()? > b' ').then_some(text)
+    }
+
+    /// Such a column as it is in the file.
+    #[inline(always)]
+    pub fn bytes(&self, column: usize) -> &'a [u8] {
+        &self.text.as_bytes()[self.span(column)]
+    }
+
+    #[inline(always)]
+    fn span(&self, column: usize) -> Range<usize> {
+        self.starts[column]..self.starts[column + 1] - 1
     }
 
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
@@ -67,37 +88,11 @@ impl<'a> Row<'a> {
     }
 
     #[inline(always)]
-    fn put(&mut self, column: usize, span: Span) {
-        if let Some(slot) = self.spans.get_mut(column) {
-            *slot = span;
+    fn set_start(&mut self, column: usize, start: usize) {
+        if let Some(slot) = self.starts.get_mut(column) {
+            *slot = start;
         }
     }
-
-    /// The span of a quoted cell, whose quotes are at `open` and `close`.
-    #[inline(always)]
-    fn unquote(&mut self, open: usize, close: usize, escaped: bool) -> Span {
-        if escaped {
-            self.unescape(open, close)
-        } else {
-            Span { start: open + 1, end: close, form: Form::Quoted }
-        }
-    }
-
-    fn unescape(&mut self, open: usize, close: usize) -> Span {
-        let start = self.unescaped.len();
-        let mut rest = &self.text[open + 1..close];
-        while let Some(quote) = rest.find('"') {
-            self.unescaped.push_str(&rest[..=quote]);
-            rest = &rest[quote + 2..];
-        }
-        self.unescaped.push_str(rest);
-        Span { start, end: self.unescaped.len(), form: Form::Escaped }
-    }
-}
-
-#[inline(never)]
-fn trimmed(text: &str) -> &str {
-    text.trim_matches([' ', '\t'])
 }
 
 /// Quotes that the grammar does not allow.
@@ -111,6 +106,7 @@ pub(super) struct BadQuote {
 }
 
 /// Where a row is in the text.
+#[derive(Clone, Copy)]
 pub(super) struct Extent {
     pub start: usize,
     /// Before the line end.
@@ -119,15 +115,13 @@ pub(super) struct Extent {
     pub line: u64,
 }
 
-/// Splits a text row by row.
+/// Splits a text row by row. Each `Row` that it fills has to be made for the same text.
 pub(super) struct Rows<'a> {
     bytes: &'a [u8],
     marks: Positions<'a, 4>,
     delimiter: u8,
     start: usize,
     lines: u64,
-    /// The first in the row that was split last.
-    pub bad_quote: Option<BadQuote>,
 }
 
 impl<'a> Rows<'a> {
@@ -135,26 +129,66 @@ impl<'a> Rows<'a> {
     pub fn new(text: &'a str, delimiter: u8) -> Self {
         let bytes = text.as_bytes();
         let marks = Positions::new(bytes, [delimiter, b'\n', b'\r', b'"']);
-        Self { bytes, marks, delimiter, start: 0, lines: 0, bad_quote: None }
+        Self { bytes, marks, delimiter, start: 0, lines: 0 }
     }
 
-    /// Splits the next row into `row`, which was made for the same text.
+    /// Splits the next row, if it starts with a value and has `width` cells and no quotes.
     #[inline(always)]
-    pub fn next(&mut self, row: &mut Row<'a>) -> Option<Extent> {
+    pub fn next_plain(&mut self, row: &mut Row<'a>, width: usize) -> Option<Extent> {
+        let (bytes, start) = (self.bytes, self.start);
+        let (base, offsets) = self.marks.peek(width)?;
+        let (&last, inner) = offsets.split_last()?;
+        let [first, starts @ ..] = row.starts.get_mut(..=width)? else { return None };
+        for (next, &offset) in starts.iter_mut().zip(inner) {
+            let at = base + usize::from(offset);
+            if *bytes.get(at)? != self.delimiter {
+                return None;
+            }
+            *next = at + 1;
+        }
+        let end = base + usize::from(last);
+        let line_end = match bytes.get(end..)? {
+            [b'\n', ..] => 1,
+            // The LF has to be among the marks that are known.
+            [b'\r', b'\n', ..] => self.marks.peek(width + 1).map(|_| 2)?,
+            _ => return None,
+        };
+        if bytes.get(start).is_none_or(|&byte| byte <= b' ' || byte == self.delimiter) {
+            return None;
+        }
+        (*first, *starts.last_mut()?, row.len) = (start, end + 1, width);
+        self.marks.pass(width + line_end - 1);
+        self.start = end + line_end;
+        self.lines += 1;
+        Some(Extent { start, end, line: self.lines - 1 })
+    }
+
+    /// Splits the next row, whatever it holds, and gives its first wrong quote.
+    #[inline(never)]
+    pub fn next(&mut self, row: &mut Row<'a>) -> Option<(Extent, Option<BadQuote>)> {
         let (bytes, start, line) = (self.bytes, self.start, self.lines);
         if start >= bytes.len() {
             return None;
         }
-        row.unescaped.clear();
-        let (mut from, mut column) = (start, 0);
+        let (mut from, mut column, mut bad_quote) = (start, 0, None);
+        row.set_start(0, start);
         loop {
             let (mut end, mut mark) = self.next_mark();
-            let mut span = Span { start: from, end, form: Form::Bare };
             if mark == b'"' {
-                (span, end, mark) = self.cell_with_quote(row, column, from, end);
+                let is_padding = |part: &[u8]| part.iter().all(|&byte| row.trim && is_blank(byte));
+                let open = end;
+                let close = is_padding(&bytes[from..open]).then(|| self.close(open));
+                while mark == b'"' {
+                    (end, mark) = self.next_mark();
+                }
+                if let Some(close) = close
+                    && close.is_none_or(|close| !is_padding(&bytes[close + 1..end]))
+                {
+                    bad_quote.get_or_insert(BadQuote { open, column, close });
+                }
             }
-            row.put(column, span);
             (from, column) = (end + 1, column + 1);
+            row.set_start(column, from);
             if mark != self.delimiter {
                 if mark == b'\r' && bytes.get(from) == Some(&b'\n') {
                     self.marks.next();
@@ -162,7 +196,7 @@ impl<'a> Rows<'a> {
                 }
                 (row.len, self.start) = (column, from);
                 self.lines += 1;
-                return Some(Extent { start, end, line });
+                return Some((Extent { start, end, line }, bad_quote));
             }
         }
     }
@@ -174,54 +208,29 @@ impl<'a> Rows<'a> {
         (at, self.bytes.get(at).copied().unwrap_or(b'\n'))
     }
 
-    /// The cell at `from` whose first quote is at `open`, and the mark that ends it.
+    /// Goes on to the quote that closes the one at `open`.
     #[inline(always)]
-    fn cell_with_quote(
-        &mut self,
-        row: &mut Row<'a>,
-        column: usize,
-        from: usize,
-        open: usize,
-    ) -> (Span, usize, u8) {
-        let (bytes, trim) = (self.bytes, row.trim);
-        let is_padding = |part: &[u8]| part.iter().all(|&byte| trim && is_blank(byte));
-        let is_quoted = is_padding(&bytes[from..open]);
-        let (mut close, mut escaped, mut broken) = (None, false, false);
-        while is_quoted && let Some(at) = self.marks.next() {
-            if bytes[at] != b'"' {
-                broken |= bytes[at] != self.delimiter;
-            } else if bytes.get(at + 1) == Some(&b'"') {
-                escaped = true;
-                self.marks.next();
-            } else {
-                close = Some(at);
-                break;
+    fn close(&mut self, open: usize) -> Option<usize> {
+        let mut has_line_end = false;
+        loop {
+            let at = self.marks.next()?;
+            match self.bytes[at..] {
+                [b'"', b'"', ..] => _ = self.marks.next(),
+                [b'"', ..] => {
+                    self.lines +=
+                        if has_line_end { count_line_ends(&self.bytes[open..at]) } else { 0 };
+                    return Some(at);
+                }
+                _ => has_line_end |= self.bytes[at] != self.delimiter,
             }
         }
-        let (end, mark) = loop {
-            match self.next_mark() {
-                (_, b'"') => {}
-                end => break end,
-            }
-        };
-        if broken {
-            self.lines += count_line_ends(&bytes[open..end]);
-        }
-        match close {
-            Some(close) if is_padding(&bytes[close + 1..end]) => {
-                return (row.unquote(open, close, escaped), end, mark);
-            }
-            _ if is_quoted => _ = self.bad_quote.get_or_insert(BadQuote { open, column, close }),
-            _ => {}
-        }
-        (Span { start: from, end, form: Form::Bare }, end, mark)
     }
 }
 
-/// The cells of one row, and the quote that is wrong in it.
-pub(super) fn split_one(text: &str, delimiter: u8, trim: bool) -> (Row<'_>, Option<BadQuote>) {
+/// The cells of one row, and whether its quotes are in order.
+pub(super) fn split_one(text: &str, delimiter: u8, trim: bool) -> (Row<'_>, bool) {
     let width = memchr::memchr_iter(delimiter, text.as_bytes()).count() + 1;
-    let (mut row, mut rows) = (Row::new(text, trim, width), Rows::new(text, delimiter));
-    rows.next(&mut row);
-    (row, rows.bad_quote)
+    let mut row = Row::new(text, trim, width);
+    let bad_quote = Rows::new(text, delimiter).next(&mut row).and_then(|(_, bad_quote)| bad_quote);
+    (row, bad_quote.is_none())
 }
