@@ -1,5 +1,7 @@
 //! The types that the targets decode.
 
+pub mod files;
+
 use mr_core::Record;
 use mr_core::collate::{CaseFold, Natural};
 

@@ -74,6 +74,8 @@ impl std::error::Error for Fault {}
 pub(super) struct Cells<'a> {
     pub row: Row<'a>,
     options: &'a ReadOptions,
+    /// Whether a whole number, such as `-999`, spells a missing value.
+    has_missing_number: bool,
     /// For each column, the spellings of a missing value that its type refuses as text. Some
     /// programs quote every cell, so that `""` is all they have for a missing number.
     refused: RefCell<Vec<Vec<usize>>>,
@@ -81,7 +83,8 @@ pub(super) struct Cells<'a> {
 
 impl<'a> Cells<'a> {
     pub fn new(row: Row<'a>, options: &'a ReadOptions) -> Self {
-        Self { row, options, refused: RefCell::default() }
+        let has_missing_number = options.missing.iter().any(|it| it.parse::<i64>().is_ok());
+        Self { row, options, has_missing_number, refused: RefCell::default() }
     }
 
     /// Which spelling of a missing value `text` is.
@@ -122,19 +125,21 @@ impl<'a> Value<'a> {
 
     #[inline(always)]
     fn integer<N: TryFrom<i64> + FromStr>(self, name: &str) -> Result<N, Fault> {
-        let bytes = self.cells.row.bytes(self.column);
-        let is_negative = bytes.first() == Some(&b'-');
-        if let Some(magnitude) = digits(&bytes[usize::from(is_negative)..])
-            && let Ok(number) = N::try_from(if is_negative { -magnitude } else { magnitude })
-            && (self.cells.options.missing.is_empty() || self.cells.spelling(bytes).is_none())
-        {
-            return Ok(number);
+        let quick = self.cells.row.bytes(self.column).filter(|_| !self.cells.has_missing_number);
+        match quick.and_then(digits).and_then(|number| N::try_from(number).ok()) {
+            Some(number) => Ok(number),
+            None => self.other_integer(name),
         }
-        self.unusual_integer(name)
     }
 
     #[inline(never)]
-    fn unusual_integer<N: FromStr>(self, name: &str) -> Result<N, Fault> {
+    fn other_integer<N: TryFrom<i64> + FromStr>(self, name: &str) -> Result<N, Fault> {
+        if let (Some([b'-', magnitude @ ..]), false) =
+            (self.cells.row.bytes(self.column), self.cells.has_missing_number)
+            && let Some(number) = digits(magnitude).and_then(|it| N::try_from(-it).ok())
+        {
+            return Ok(number);
+        }
         let text = self.present()?;
         text.parse().map_err(|_| {
             let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);

@@ -43,11 +43,19 @@ pub(super) struct Row<'a> {
     /// wanted, and those beyond are only counted.
     starts: Box<[usize]>,
     len: usize,
+    /// Left as it was by a row with no quotes.
+    has_doubled_quote: bool,
 }
 
 impl<'a> Row<'a> {
     pub fn new(text: &'a str, trim: bool, width: usize) -> Self {
-        Self { text, trim, starts: vec![0; width.min(MAX_COLUMNS) + 1].into(), len: 0 }
+        Self {
+            text,
+            trim,
+            starts: vec![0; width.min(MAX_COLUMNS) + 1].into(),
+            len: 0,
+            has_doubled_quote: false,
+        }
     }
 
     #[inline(always)]
@@ -62,25 +70,32 @@ impl<'a> Row<'a> {
     /// As `get`, for a column that the row is known to have.
     #[inline(always)]
     pub fn cell(&self, column: usize) -> Cell<'a> {
-        Cell::new(&self.text[self.span(column)], self.trim)
+        Cell::new(
+            self.span(column).and_then(|span| self.text.get(span)).unwrap_or_default(),
+            self.trim,
+        )
     }
 
-    /// Such a column's text, if it is not empty and has no quotes or blanks to take off.
+    /// Such a column's text, if it is not empty and has no blanks to trim or quotes to undouble.
     #[inline(always)]
     pub fn plain_text(&self, column: usize) -> Option<&'a str> {
-        let text = self.text.get(self.span(column))?;
-        (*text.as_bytes().first()? > b'"' && *text.as_bytes().last()? > b' ').then_some(text)
+        let text = self.text.get(self.span(column)?)?;
+        match (text.as_bytes().first()?, text.as_bytes().last()?) {
+            (b'#'.., b'!'..) => Some(text),
+            (b'"', b'"') if !self.has_doubled_quote => text.get(1..text.len() - 1),
+            _ => None,
+        }
     }
 
     /// Such a column as it is in the file.
     #[inline(always)]
-    pub fn bytes(&self, column: usize) -> &'a [u8] {
-        &self.text.as_bytes()[self.span(column)]
+    pub fn bytes(&self, column: usize) -> Option<&'a [u8]> {
+        self.text.as_bytes().get(self.span(column)?)
     }
 
     #[inline(always)]
-    fn span(&self, column: usize) -> Range<usize> {
-        self.starts[column]..self.starts[column + 1] - 1
+    fn span(&self, column: usize) -> Option<Range<usize>> {
+        Some(*self.starts.get(column)?..self.starts.get(column + 1)?.wrapping_sub(1))
     }
 
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
@@ -172,12 +187,14 @@ impl<'a> Rows<'a> {
         }
         let (mut from, mut column, mut bad_quote) = (start, 0, None);
         row.set_start(0, start);
+        let mut has_doubled_quote = false;
         loop {
             let (mut end, mut mark) = self.next_mark();
             if mark == b'"' {
                 let is_padding = |part: &[u8]| part.iter().all(|&byte| row.trim && is_blank(byte));
                 let open = end;
-                let close = is_padding(&bytes[from..open]).then(|| self.close(open));
+                let close = is_padding(&bytes[from..open])
+                    .then(|| self.close(open, &mut has_doubled_quote));
                 while mark == b'"' {
                     (end, mark) = self.next_mark();
                 }
@@ -194,7 +211,7 @@ impl<'a> Rows<'a> {
                     self.marks.next();
                     from += 1;
                 }
-                (row.len, self.start) = (column, from);
+                (row.len, row.has_doubled_quote, self.start) = (column, has_doubled_quote, from);
                 self.lines += 1;
                 return Some((Extent { start, end, line }, bad_quote));
             }
@@ -210,12 +227,15 @@ impl<'a> Rows<'a> {
 
     /// Goes on to the quote that closes the one at `open`.
     #[inline(always)]
-    fn close(&mut self, open: usize) -> Option<usize> {
+    fn close(&mut self, open: usize, has_doubled_quote: &mut bool) -> Option<usize> {
         let mut has_line_end = false;
         loop {
             let at = self.marks.next()?;
             match self.bytes[at..] {
-                [b'"', b'"', ..] => _ = self.marks.next(),
+                [b'"', b'"', ..] => {
+                    *has_doubled_quote = true;
+                    self.marks.next();
+                }
                 [b'"', ..] => {
                     self.lines +=
                         if has_line_end { count_line_ends(&self.bytes[open..at]) } else { 0 };
