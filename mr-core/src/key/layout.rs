@@ -65,7 +65,7 @@ pub trait Layout<T: Record + ?Sized> {
 pub type SignatureOf<T> = <<T as SortKey>::Layout as Layout<T>>::Signature;
 pub type CollationOf<T> = <<T as SortKey>::Layout as Layout<T>>::Collation;
 
-/// A [`Layout`] spelt out.
+/// A layout spelt out.
 pub struct Laid<R, S, C>(PhantomData<(R, S, C)>);
 
 impl<T: Record + ?Sized, R: Rows<T>, S, C: Decodability> Layout<T> for Laid<R, S, C> {
