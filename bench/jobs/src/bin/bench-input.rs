@@ -90,7 +90,7 @@ fn main() -> io::Result<()> {
         }
         Shape::Payloads => lines(None, &mut |_| format!("{} {}", rng.u32(..), noise(2_000, rng))),
         Shape::Offers => {
-            let (countries, cities) = (vocabulary(30, 4, rng), vocabulary(2_000, 4, rng));
+            let (countries, cities) = (vocabulary(30, NAME, rng), vocabulary(2_000, NAME, rng));
             lines(Some("country,city,stars,price,id"), &mut |id| {
                 let city = zipf(cities.len(), rng);
                 let (country, city) = (&countries[city % countries.len()], &cities[city]);
@@ -104,12 +104,16 @@ fn main() -> io::Result<()> {
         Shape::Customers => {
             let mut ids: Vec<_> = (0..rows).collect();
             rng.shuffle(&mut ids);
-            lines(Some("id,name"), &mut |row| format!("{},{}", ids[row as usize], word(3, 12, rng)))
+            lines(Some("id,name"), &mut |row| {
+                format!("{},{}", ids[row as usize], word(NAME, 12, rng))
+            })
         }
     }?;
     out.flush()
 }
 
+/// The shortest name in CSV. A shorter one could be `nan`, which mr quotes and DuckDB does not.
+const NAME: usize = 5;
 const AGES: u64 = 50;
 const SALARIES: u64 = 499_000;
 /// How many sort keys people have.
