@@ -74,7 +74,7 @@ impl Excerpt {
             cursor.advance(source, &bytes, &Survey::new(source, &bytes), control).1?;
             at += bytes.len() as u64;
         }
-        if at < start {
+        if start > 0 {
             cursor.jump(start);
             at = start;
         }
@@ -148,5 +148,130 @@ impl Read for Exactly {
             }
             read => Ok(read),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fmt::Debug;
+
+    use serde::Deserialize;
+    use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+    use super::*;
+    use crate::io::input::Origin;
+    use crate::{Dataset, ErrorKind, Local, Output, Record};
+
+    /// Numbers below `bound`, the same for each `seed`.
+    fn random(seed: u64, bound: usize) -> impl Iterator<Item = usize> {
+        (0u64..).map(move |index| xxh3_64_with_seed(&index.to_le_bytes(), seed) as usize % bound)
+    }
+
+    /// `bytes` as excerpts, one between each two of `cuts`.
+    fn cut(bytes: &[u8], cuts: impl IntoIterator<Item = usize>) -> Input {
+        let mut cuts: Vec<_> =
+            cuts.into_iter().chain([0, bytes.len()]).map(|at| at as u64).collect();
+        cuts.sort_unstable();
+        cuts.dedup();
+        let (size, bytes) = (bytes.len() as u64, Arc::<[u8]>::from(bytes));
+        let origins = cuts.array_windows().map(|&[start, end]| {
+            let bytes = Arc::clone(&bytes);
+            let open = Box::new(move || Ok(Box::new(io::Cursor::new(Arc::clone(&bytes))) as _));
+            Origin::Excerpt(Arc::new(Excerpt {
+                name: "file".into(),
+                size,
+                range: start..end,
+                open,
+            }))
+        });
+        Input { origins: origins.collect(), ..Input::default() }
+    }
+
+    fn assert_cuts_change_nothing<T: Record<Owned: PartialEq + Debug> + ?Sized + 'static>(
+        bytes: &[u8],
+        seed: u64,
+        read: impl Fn(Input) -> Dataset<'static, T>,
+    ) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        let whole = read(file.path().into()).collect().unwrap();
+        for count in [1, 5, 200] {
+            let excerpts = cut(bytes, random(seed, bytes.len()).take(count));
+            assert!(read(excerpts).collect().unwrap() == whole, "seed {seed}, {count} cuts");
+        }
+    }
+
+    #[derive(Record, Deserialize, Debug, PartialEq)]
+    #[record(crate = crate)]
+    struct Row {
+        id: u32,
+        text: String,
+    }
+
+    #[test]
+    fn lines_are_the_same_wherever_a_file_is_cut() {
+        let long = "x".repeat(PROBE as usize - 1);
+        for seed in 0..60 {
+            let tokens =
+                ["a", "é", "\n", "\r", "\r\n", "\u{feff}", if seed < 10 { &long } else { "b" }];
+            let text: String = random(seed, tokens.len()).take(40).map(|it| tokens[it]).collect();
+            let skipping = |input: Input| input.skip_rows(seed % 3 * 2);
+            assert_cuts_change_nothing(text.as_bytes(), seed, |it| Dataset::read(skipping(it)));
+            assert_cuts_change_nothing(text.as_bytes(), seed, |it| {
+                Dataset::read_bytes(skipping(it))
+            });
+        }
+    }
+
+    #[test]
+    fn csv_rows_are_the_same_wherever_a_file_is_cut() {
+        let cells = ["a", "\"a;\"\"b\"", "5\" pipe", "\"\"", "id"];
+        for seed in 0..30 {
+            let count = if seed < 3 { 5000 } else { 9 };
+            let rows =
+                random(seed, cells.len()).take(count).map(|it| format!("{};{it}\r\n", cells[it]));
+            let text = format!("\u{feff}A title\r\n\r\ntext;id\r\n{}", rows.collect::<String>());
+            let read = |input: Input| Dataset::<Row>::read_csv(input.single_line_rows());
+            assert_cuts_change_nothing(text.as_bytes(), seed, read);
+        }
+    }
+
+    #[test]
+    fn a_line_break_in_a_field_fails_wherever_a_file_is_cut() {
+        let text = "id,text\n1,\"a\"\n2,\"b\n3,c\"\n4,d\n";
+        for at in 0..text.len() {
+            let rows = Dataset::<Row>::read_csv(cut(text.as_bytes(), [at]).single_line_rows());
+            let error = rows.collect().unwrap_err();
+            assert!(error.message().contains("single_line_rows"), "{at}: {error}");
+            assert_eq!(error.place().unwrap().offset, Some(14));
+        }
+    }
+
+    #[test]
+    fn records_are_the_same_wherever_a_file_is_cut_and_a_short_file_still_fails() {
+        let folder = tempfile::tempdir().unwrap();
+        let written = |name: &str, records: &[Vec<u8>]| {
+            let path = folder.path().join(name);
+            Dataset::from_slice(records).write_records(Output::file(&path)).run().unwrap();
+            std::fs::read(path).unwrap()
+        };
+        // Each record looks like frames itself.
+        let bytes = written("outer", &vec![written("inner", &[vec![7; 900]]); 600]);
+        for seed in 0..5 {
+            assert_cuts_change_nothing(&bytes, seed, Dataset::<Vec<u8>>::read_records);
+            assert_cuts_change_nothing(&bytes.repeat(2), seed, Dataset::<Vec<u8>>::read_records);
+        }
+        for length in [bytes.len() - 32, bytes.len() / 2] {
+            let short = cut(&bytes[..length], random(0, length).take(50));
+            let error = Dataset::<Vec<u8>>::read_records(short).collect().unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Corrupt);
+        }
+    }
+
+    #[test]
+    fn a_line_past_the_limit_is_refused_without_a_search_to_its_end() {
+        let lines = Dataset::read(cut(&[b'x'; 200_000], [10]));
+        let error = lines.collect_on(&Local::new().max_record(1000)).unwrap_err();
+        assert_eq!((error.kind(), error.place().unwrap().offset), (ErrorKind::Limit, Some(10)));
     }
 }
