@@ -12,6 +12,7 @@ mod read;
 mod records;
 mod scan;
 mod shown;
+mod uri;
 mod write;
 
 pub use compression::Compression;
@@ -26,5 +27,6 @@ pub(crate) use write::{Layout, PartWriter, Staged};
 pub(crate) use {
     input::Origin,
     read::{Excerpt, Seekable, list},
+    uri::as_uri,
     write::{Framing, Obstacle, Sink, Upload, is_part_name},
 };

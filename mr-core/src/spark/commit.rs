@@ -8,14 +8,14 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::hadoop::{Found, Hadoop, as_uri};
-use crate::io::{Framing, Layout, Obstacle, PartWriter, Sink, Staged, is_part_name};
+use super::hadoop::{Found, Hadoop};
+use crate::io::{Framing, Layout, Obstacle, PartWriter, Sink, Staged, as_uri, is_part_name};
 use crate::{Error, Output, Result};
 
 /// An output that nobody can see yet.
 pub(super) trait Staging {
     /// Where tasks write, if the output has a file for each part.
-    fn attempts(&self) -> Option<PathBuf>;
+    fn attempts(&self) -> Result<Option<PathBuf>>;
 
     /// Makes a file there a part of the output.
     fn adopt(&self, part: usize, attempt: &str) -> Result<()>;
@@ -62,8 +62,8 @@ pub(super) fn writer(
 }
 
 impl Staging for Staged {
-    fn attempts(&self) -> Option<PathBuf> {
-        self.scratch_folder().map(Path::to_owned)
+    fn attempts(&self) -> Result<Option<PathBuf>> {
+        self.scratch_folder()
     }
 
     fn adopt(&self, part: usize, attempt: &str) -> Result<()> {
@@ -158,8 +158,8 @@ impl Remote {
 }
 
 impl Staging for Remote {
-    fn attempts(&self) -> Option<PathBuf> {
-        self.output.is_folder().then(|| self.folder.clone().into())
+    fn attempts(&self) -> Result<Option<PathBuf>> {
+        Ok(self.output.is_folder().then(|| self.folder.clone().into()))
     }
 
     fn adopt(&self, part: usize, attempt: &str) -> Result<()> {

@@ -1,7 +1,6 @@
 //! Files that are named by a URI, which `java/Storage.java` opens through Hadoop.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
 use std::sync::Arc;
 
 use super::link::{Field, Link, Reply};
@@ -10,16 +9,6 @@ use crate::{Error, Result};
 
 /// The most bytes in one request.
 const TRANSFER: usize = 1 << 20;
-
-/// `path` as a URI, if it starts with a scheme and a slash.
-pub(super) fn as_uri(path: &Path) -> Option<&str> {
-    let text = path.to_str()?;
-    let (scheme, _) = text.split_once(":/")?;
-    let is_scheme = scheme.len() > 1
-        && scheme.starts_with(|first: char| first.is_ascii_alphabetic())
-        && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
-    is_scheme.then_some(text)
-}
 
 /// A file of an input.
 pub(super) struct Stored {
@@ -153,21 +142,5 @@ impl Write for NewFile {
 impl Upload for NewFile {
     fn close(self: Box<Self>) -> io::Result<()> {
         self.hadoop.ask("close", &[&self.uri]).map(drop)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_uri_starts_with_a_scheme_and_a_slash() {
-        let is_uri = |path: &str| super::as_uri(path.as_ref()).is_some();
-        assert!(
-            ["hdfs://node:9000/a", "hdfs:///a", "s3a://bucket/a", "file:/a"]
-                .into_iter()
-                .all(is_uri)
-        );
-        assert!(
-            !["a.txt", "/a:/b", "./hdfs://a", "12:/a", "C:/a", "log:1"].into_iter().any(is_uri)
-        );
     }
 }

@@ -142,7 +142,8 @@ macro_rules! fields {
         }
     )*};
 }
-fields!(|bytes| Cow::Borrowed(bytes.as_ref()), &[u8], Vec<u8>, &str, String);
+fields!(|bytes| Cow::Borrowed(bytes), &[u8], Vec<u8>);
+fields!(|text| Cow::Borrowed(text.as_bytes()), &str, String);
 fields!(|value| Cow::Owned(value.to_string().into()), usize, u64, bool);
 
 #[cfg(test)]

@@ -47,7 +47,7 @@ impl Sampler {
             while self.due < self.passed {
                 let group = &row.key()[..self.layout.group_len(row.key())];
                 self.sample.keys.push(group.to_vec());
-                self.bytes += group.len();
+                self.bytes += cost(group);
                 self.due += self.sample.step;
                 let count = self.sample.keys.len();
                 if count > self.most_keys || self.bytes > self.most_bytes && count > 1 {
@@ -67,12 +67,17 @@ impl Sampler {
         });
         self.due += if keeps { *step } else { 0 };
         *step *= 2;
-        self.bytes = keys.iter().map(Vec::len).sum();
+        self.bytes = keys.iter().map(|key| cost(key)).sum();
     }
 
     pub fn finish(self) -> Sample {
         self.sample
     }
+}
+
+/// The driver's cost of holding a key does not shrink with very short ones.
+fn cost(key: &[u8]) -> usize {
+    key.len().max(8)
 }
 
 /// The key that opens each part but the first, as rows. There is none if the samples are empty.
@@ -157,7 +162,7 @@ mod tests {
     #[test]
     fn many_tasks_with_fewer_keys_each_than_parts_still_give_even_parts() {
         let tasks: Vec<_> = (0..4000).map(|task| scrambled(task * 50..(task + 1) * 50)).collect();
-        assert_balanced(&part_sizes(&tasks, 8, 24), 200_000);
+        assert_balanced(&part_sizes(&tasks, 8, 48), 200_000);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! One run of `spark-submit`, which serves jobs until it is dropped.
 
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -76,7 +76,10 @@ impl Session {
     /// Ends the session, and points `error` at its log, which is otherwise deleted.
     pub fn fail(mut self, error: Error) -> Error {
         self.log.disable_cleanup(true);
-        error.with_note(&format!("Spark's log is {}", self.log.path().display()))
+        let log = self.log.path().to_owned();
+        drop(self);
+        let error = last_words(&log).iter().fold(error, |error, words| error.with_note(words));
+        error.with_note(&format!("Spark's log is {}", log.display()))
     }
 }
 
@@ -86,6 +89,13 @@ impl Drop for Session {
         self.link.hang_up();
         let _ = self.jvm.wait();
     }
+}
+
+/// Why `spark-submit` gave up before it ran the driver, if it did.
+fn last_words(log: &Path) -> Option<String> {
+    let mut lines = BufReader::new(fs::File::open(log).ok()?).lines().map_while(io::Result::ok);
+    let line = lines.find(|line| line.starts_with(r#"Exception in thread "main""#))?;
+    Some(line.split_once(": ")?.1.to_owned())
 }
 
 /// Runs `work`, and ends the session behind `link` if the job is told to stop meanwhile.

@@ -6,15 +6,15 @@ use std::io;
 use std::path::Path;
 use std::slice;
 
-use super::hadoop::{Hadoop, as_uri};
+use super::hadoop::Hadoop;
 use super::message::{FileShare, Share};
-use crate::io::{Excerpt, Format, Origin, Seekable, list};
+use crate::io::{Excerpt, Format, Origin, Seekable, as_uri, list};
 use crate::{Error, ErrorKind, Input, Place, Result};
 
 /// Stands in for the block size of a local file or a slice.
 const LOCAL_BLOCK: u64 = 32 << 20;
 const SMALLEST_SPLIT: u64 = 64 << 10;
-/// What opening a file counts for, as a fraction of a task.
+/// The most files that share a task.
 const MOST_FILES: u64 = 4096;
 
 /// A share, and the machines that hold the data at its start.
@@ -82,10 +82,18 @@ pub(super) fn excerpt(share: &FileShare, hadoop: &Hadoop) -> Excerpt {
     let open = move || -> io::Result<Box<dyn Seekable>> {
         Ok(match as_uri(location.as_ref()) {
             Some(uri) => Box::new(hadoop.open(uri, size)),
-            None => Box::new(File::open(&location)?),
+            None => Box::new(open_local(location.as_ref(), size)?),
         })
     };
     Excerpt { name: name.into(), size, range, open: Box::new(open) }
+}
+
+/// A worker may have another file at the same path.
+fn open_local(path: &Path, size: u64) -> io::Result<File> {
+    let file = File::open(path)?;
+    let found = file.metadata()?.len();
+    let complaint = format!("a worker finds {found} bytes in it, where the driver found {size}");
+    if found == size { Ok(file) } else { Err(io::Error::other(complaint)) }
 }
 
 fn list_anywhere(origin: &Origin, hadoop: &Hadoop) -> Result<Vec<Listed>> {

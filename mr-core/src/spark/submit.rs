@@ -4,6 +4,7 @@ use std::io;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
+use super::commit::Staging;
 use super::hadoop::Hadoop;
 use super::journal::{self, Entry};
 use super::link::Block;
@@ -30,7 +31,8 @@ struct History {
 pub(super) fn run(spark: &Spark, work: Work<'_>) -> Result<Report> {
     let (_span, started) = (tracing::info_span!("job").entered(), Instant::now());
     let mut history = lock(&HISTORY);
-    let mut job = Job { spark, work: &work, outline: outline::of(&work), rows: Vec::new() };
+    let mut job =
+        Job { spark, work: &work, outline: outline::of(&work), rows: Vec::new(), staging: None };
     let result = job.check().and_then(|()| job.run_in_session(&mut history));
     let result = result.map(|report| Report { time: started.elapsed(), ..report });
     let Job { outline, rows, .. } = job;
@@ -54,6 +56,8 @@ struct Job<'j, 'w> {
     outline: String,
     /// What it has for its caller.
     rows: Vec<Entry>,
+    /// After a failure this outlives the session, whose tasks may be writing into it.
+    staging: Option<Box<dyn Staging>>,
 }
 
 impl Job<'_, '_> {
@@ -116,24 +120,25 @@ impl Job<'_, '_> {
         let Work { flow, target, stop } = self.work;
         let (link, job) = (Arc::clone(&session.link), history.jobs.len());
         let hadoop = Hadoop(Arc::clone(&link));
-        let (report, staging) = watched(&link, stop, || {
+        let report = watched(&link, stop, || {
             link.ask("clear", &[])?;
             share_history(session, history)?;
             let mut stages = Stages::new(self.spark, flow, job, &self.outline, &hadoop)?;
             let Target::Files { output, layout } = target else {
                 let kept = stages.run(Duty::Return)?;
-                let report = self.within_limit(stages.report()?)?;
+                let report = within_limit(stages.report()?, self.spark)?;
                 stages.fetch(kept, |block| journal::append(&block).map(|it| self.rows.push(it)))?;
-                return stages.finish().map(|()| (report, None));
+                return stages.finish().map(|()| report);
             };
 
-            let staging = commit::stage(output, layout, flow.parts(), &hadoop)?;
+            let staging =
+                self.staging.insert(commit::stage(output, layout, flow.parts(), &hadoop)?);
             let has_task_per_part =
                 matches!(flow.stages[..], [Stage { source: Source::Shuffle(_), .. }]);
-            let folder = staging.attempts().filter(|_| has_task_per_part);
+            let folder = staging.attempts()?.filter(|_| has_task_per_part);
             let is_gathered = folder.is_none();
             let kept = stages.run(folder.map_or(Duty::Format, |it| Duty::Write(it.into())))?;
-            let report = self.within_limit(stages.report()?)?;
+            let report = within_limit(stages.report()?, self.spark)?;
             for (task, product) in stages.products(flow)?.into_iter().enumerate() {
                 match (product, layout) {
                     (Product::File(attempt), _) => staging.adopt(task, &attempt)?,
@@ -146,20 +151,20 @@ impl Job<'_, '_> {
                 stages.fetch(kept, |block| writer.write(&block))?;
                 writer.finish()?;
             }
-            stages.finish().map(|()| (report, Some(staging)))
+            stages.finish().map(|()| report)
         })?;
-        staging.map_or(Ok(()), |staging| staging.commit()).map(|()| report)
+        self.staging.take().map_or(Ok(()), |staging| staging.commit()).map(|()| report)
     }
+}
 
-    /// Each task may skip as many bad rows as the whole job.
-    fn within_limit(&self, report: Report) -> Result<Report> {
-        let (skipped, limit) = (report.skipped_rows, self.spark.each_task.skip_bad_rows);
-        let message = format!(
-            "the input has {skipped} bad rows, which is more than the {limit} that may be skipped \
-             (Local::skip_bad_rows, --skip-bad-rows)"
-        );
-        if skipped <= limit { Ok(report) } else { Err(Error::new(ErrorKind::BadRecord, message)) }
-    }
+/// Each task may skip as many bad rows as the whole job.
+fn within_limit(report: Report, spark: &Spark) -> Result<Report> {
+    let (skipped, limit) = (report.skipped_rows, spark.each_task.skip_bad_rows);
+    let message = format!(
+        "the input has {skipped} bad rows, which is more than the {limit} that may be skipped \
+         (Local::skip_bad_rows, --skip-bad-rows)"
+    );
+    if skipped <= limit { Ok(report) } else { Err(Error::new(ErrorKind::BadRecord, message)) }
 }
 
 fn share_history(session: &mut Session, history: &History) -> Result<()> {

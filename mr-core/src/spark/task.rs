@@ -81,7 +81,8 @@ impl<'t, 'p> Task<'t, 'p> {
         };
         let early = ShuffleSpec { rule, ops: Op::early(&spec.ops).to_vec(), ..spec.clone() };
         let outlet = Mutex::new(self.emitter(sampler));
-        let report = self.run(Some(&early), &outlet)?;
+        // The driver has no use for the size of each part from each task.
+        let report = Report { parts: Vec::new(), ..self.run(Some(&early), &outlet)? };
         let sample = lock(&outlet).sampler.take().map(Sampler::finish);
         Ok((report, sample.map_or(Product::Nothing, Product::Sample)))
     }

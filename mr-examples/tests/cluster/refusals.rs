@@ -29,6 +29,17 @@ pub fn what_cannot_be_distributed_is_refused_before_spark_is_looked_for(_: &Bed)
         let error = numbers().collect_on(&spark.clone().each_task(local)).unwrap_err();
         assert_refused(error, ErrorKind::Setup, reason);
     }
+    let uri = "hdfs:///numbers";
+    assert_refused(
+        numbers().write(uri).run().unwrap_err(),
+        ErrorKind::Setup,
+        "only a job on Spark",
+    );
+    assert_refused(
+        Dataset::read(uri).collect().unwrap_err(),
+        ErrorKind::Setup,
+        "only a job on Spark",
+    );
     fs::create_dir("out").unwrap();
     assert_refused(refusal(numbers()), ErrorKind::OutputExists, "overwrite");
     assert_eq!(names_in("."), ["out", "tmp"]);

@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use glob::Pattern;
 
 use crate::io::input::Origin;
+use crate::io::uri::refuse_uri;
 use crate::{Error, ErrorKind, Place, Result};
 
 /// One file to read.
@@ -22,6 +23,9 @@ pub(crate) struct Listed {
 pub(crate) fn list(origins: &[Origin]) -> Result<Vec<Listed>> {
     let mut files = Vec::new();
     for origin in origins {
+        if let Origin::Path(path) = origin {
+            refuse_uri(path)?;
+        }
         match origin {
             Origin::Stdin => files.push(Listed { origin: Origin::Stdin, size: None }),
             Origin::Excerpt(excerpt) => {

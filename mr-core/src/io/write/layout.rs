@@ -44,6 +44,7 @@ impl Framing {
             Target::File(path) => Compression::of(path),
             _ => Compression::None,
         });
+        output.csv.check()?;
         compression.available().map_err(|cause| Error::io("create", output.name(), cause))?;
         Ok(Self { layout: layout.clone(), compression })
     }

@@ -10,6 +10,7 @@ use super::staging::Staging;
 use super::sys;
 use crate::io::Output;
 use crate::io::output::Target;
+use crate::io::uri::refuse_uri;
 use crate::{Error, ErrorKind, Place, Result};
 
 /// Up to this many parts are synced as they finish. More are synced together at the commit, when
@@ -32,7 +33,7 @@ impl Staged {
         let mut staged = Self { output: output.clone(), framing, parts, staging: None };
         let name = output.target.name();
         let failed = |cause| Error::io("create", name, cause);
-        output.csv.check()?;
+        refuse_uri(name)?;
         if matches!(output.target, Target::Stdout) || is_direct(name) {
             return Ok(staged);
         }
@@ -74,17 +75,21 @@ impl Staged {
         Ok(PartWriter::new(sink, self.framing.clone(), self.name().to_owned()))
     }
 
-    /// Where other processes may write files to be [adopted](Self::adopt), if parts are files.
+    /// Makes a folder in which other processes write files to be [adopted](Self::adopt), if parts
+    /// are files.
     #[cfg(feature = "spark")]
-    pub fn scratch_folder(&self) -> Option<&Path> {
-        self.staging.as_ref().filter(|_| self.is_folder()).map(|(staging, _)| staging.path())
+    pub fn scratch_folder(&self) -> Result<Option<PathBuf>> {
+        let staging = self.staging.as_ref().filter(|_| self.is_folder());
+        let folder = staging.map(|(staging, _)| staging.attempts());
+        let made = folder.iter().try_for_each(fs::create_dir);
+        made.map(|()| folder).map_err(|cause| Error::io("create", self.name(), cause))
     }
 
     /// Takes a synced file of the scratch folder as a part, in place of opening one.
     #[cfg(feature = "spark")]
     pub fn adopt(&self, part: usize, file: &str) -> Result<()> {
         let Some((staging, _)) = &self.staging else { return Ok(()) };
-        fs::rename(staging.path().join(file), self.part_path(staging, part))
+        fs::rename(staging.attempts().join(file), self.part_path(staging, part))
             .map_err(|cause| Error::io("commit", self.name(), cause))
     }
 

@@ -4,6 +4,7 @@
 //! .mr-staging-1f0c…/
 //!     lock        held while the job lives; made first and removed last
 //!     new         the file or folder being written
+//!     attempts/   on a cluster, the files that tasks write
 //!     old/NAME    the output being replaced, where two names cannot be swapped in one step
 //! ```
 
@@ -69,9 +70,8 @@ impl Staging {
         self.path.join("new")
     }
 
-    #[cfg(feature = "spark")]
-    pub fn path(&self) -> &Path {
-        &self.path
+    pub fn attempts(&self) -> PathBuf {
+        self.path.join("attempts")
     }
 
     fn parent(&self) -> &Path {
@@ -158,7 +158,7 @@ impl Staging {
                 }
             }
         }
-        for path in [new, old, self.path.join("trash"), self.path.join("lock")] {
+        for path in [new, old, self.attempts(), self.path.join("trash"), self.path.join("lock")] {
             remove(&path)?;
         }
         // Windows and NFS keep a removed file in its folder for as long as it is open.
