@@ -19,9 +19,10 @@ fn ranks() -> mr_core::Result<Vec<Keyed<u32, f64>>> {
 
     let mut ranks = even(1.0);
     for _ in 0..ROUNDS {
-        let shares = pages.clone().sort().join(ranks.sort()).map(|page, rank| {
-            (page.value.clone(), DAMPING * rank.value / page.value.len() as f64)
-        });
+        let shares =
+            pages.clone().sort().join(ranks.sort()).map(|page, rank| {
+                (page.value.clone(), DAMPING * rank.value / page.value.len() as f64)
+            });
         ranks = shares
             .flat_map(|&(ref targets, value), out| {
                 out.emit_all(targets.iter().map(|&key| Keyed { key, value }));

@@ -106,7 +106,8 @@ fn combiners_joins_and_lookups_keep_the_budget() {
     within(32 * MIB, |local| {
         let distinct = multiplied(128, u64::MAX, 128).sort().distinct_by_key();
         let hot = multiplied(64, 1, 512).sort();
-        let joined = distinct.full_join(hot).map(|left, right| left.or(right).unwrap().key % 50_000);
+        let joined =
+            distinct.full_join(hot).map(|left, right| left.or(right).unwrap().key % 50_000);
         let small = Dataset::stream(0..50_000u64).sort();
         let counts = joined.lookup_join(ByKey, small).map(|key, _| *key).sort().count();
         assert_eq!(counts.collect_on(local).unwrap().len(), 50_000);

@@ -207,9 +207,8 @@ impl<T: Record + ?Sized> Dataset<'static, T> {
     ///
     /// ```
     /// let small = mr_core::Local::new().memory(16 << 20);
-    /// for n in mr_core::Dataset::stream(1..3).iter_on(&small) {
-    ///     println!("{}", n?);
-    /// }
+    /// let mut numbers = mr_core::Dataset::stream([2u8, 1]).sort().iter_on(&small);
+    /// assert_eq!(numbers.next().transpose()?, Some(1));
     /// # Ok::<(), mr_core::Error>(())
     /// ```
     #[track_caller]

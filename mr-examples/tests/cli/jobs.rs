@@ -12,9 +12,10 @@ fn with_sample(name: &str) -> Place {
 
 #[test]
 fn salary_sort_and_sessions_reproduce_their_samples() {
-    for (job, input, expected) in
-        [("salary-sort", "people.txt", "people.expected"), ("sessions", "clicks.csv", "clicks.expected")]
-    {
+    for (job, input, expected) in [
+        ("salary-sort", "people.txt", "people.expected"),
+        ("sessions", "clicks.csv", "clicks.expected"),
+    ] {
         let output = with_sample(input).run(&format!("{job} in")).output();
         assert_eq!(output, fs::read(sample(expected)).unwrap());
     }
@@ -35,25 +36,29 @@ fn word_sort_with_bounds_reproduces_its_sample() {
 #[test]
 fn salary_sort_keeps_ties_in_order_over_the_whole_range_of_salaries() {
     let salaries = [i32::MIN, -1, 0, 7, 123_456_789, i32::MAX];
-    let mut people = Vec::from_iter(scrambled(30_000).map(|n| (n, n % 5, salaries[n as usize / 5 % 6])));
+    let mut people =
+        Vec::from_iter(scrambled(30_000).map(|n| (n, n % 5, salaries[n as usize / 5 % 6])));
     let lines = people.iter().map(|(name, age, salary)| format!(" é{name}\t{age}  {salary}\r\n\n"));
     let place = Place::with("in", String::from_iter(lines));
     people.sort_by_key(|&(_, age, salary)| (Reverse(salary), age));
     let lines = people.iter().map(|(name, age, salary)| format!("{salary}  {age}    é{name}\n"));
     let expected = String::from_iter(lines);
-    for options in ["--threads 1", "--threads 5 --partitions 3", "--memory 1MiB --compress-spills"] {
+    for options in ["--threads 1", "--threads 5 --partitions 3", "--memory 1MiB --compress-spills"]
+    {
         assert!(place.run(&format!("salary-sort in {options}")).text() == expected, "{options}");
     }
 }
 
 #[test]
 fn word_count_and_word_sort_agree_with_a_map() {
-    let words = scrambled(50_000).map(|n| format!("{:x}{}", n % 9000, [" ", "\t", "\n\n"][n as usize % 3]));
+    let words =
+        scrambled(50_000).map(|n| format!("{:x}{}", n % 9000, [" ", "\t", "\n\n"][n as usize % 3]));
     let text = String::from_iter(words);
     let mut counts = BTreeMap::new();
     text.split_whitespace().for_each(|word| *counts.entry(word).or_insert(0) += 1);
     let place = Place::with("in", &text);
-    let counted = String::from_iter(counts.iter().map(|(word, count)| format!("{word}\t{count}\n")));
+    let counted =
+        String::from_iter(counts.iter().map(|(word, count)| format!("{word}\t{count}\n")));
     assert!(place.run("word-count in --partitions 4").text() == counted);
     assert!(place.run("word-sort in").text().lines().eq(counts.into_keys()));
 }

@@ -23,10 +23,15 @@ fn usage(place: &Place, arguments: &str) -> Usage {
     let (mut stdout, mut usage) = (child.stdout.take().unwrap(), Usage::default());
     while (&mut stdout).take(MIB).read_to_end(&mut usage.output).unwrap() > 0 {
         let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-        let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) else { continue };
+        let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) else {
+            continue;
+        };
         usage.peak_memory = peak.trim().trim_end_matches(" kB").parse::<u64>().unwrap() << 10;
-        let files = fs::read_dir(format!("/proc/{}/fd", child.id())).into_iter().flatten().flatten();
-        let spills = files.filter(|fd| fd.path().read_link().is_ok_and(|to| to.to_string_lossy().ends_with("(deleted)")));
+        let files =
+            fs::read_dir(format!("/proc/{}/fd", child.id())).into_iter().flatten().flatten();
+        let spills = files.filter(|fd| {
+            fd.path().read_link().is_ok_and(|to| to.to_string_lossy().ends_with("(deleted)"))
+        });
         let space = spills.filter_map(|fd| fd.path().metadata().ok()).map(|file| file.len()).sum();
         usage.spill_space = usage.spill_space.max(space);
     }
@@ -48,8 +53,14 @@ fn a_job_keeps_its_budget_at_any_thread_count_with_spills_under_twice_the_data()
         let options = format!("in --memory {mebibytes}MiB --threads {threads}");
         let sorted = usage(&place, &format!("line-sort {options}"));
         assert!(sorted.output == expected, "{options}");
-        assert!((MIB..2 * expected.len() as u64).contains(&sorted.spill_space), "{}", sorted.spill_space);
-        for peak in [sorted.peak_memory, usage(&place, &format!("word-count {options}")).peak_memory] {
+        assert!(
+            (MIB..2 * expected.len() as u64).contains(&sorted.spill_space),
+            "{}",
+            sorted.spill_space
+        );
+        for peak in
+            [sorted.peak_memory, usage(&place, &format!("word-count {options}")).peak_memory]
+        {
             assert!((MIB..(mebibytes + 16) * MIB).contains(&peak), "{peak} with {options}");
         }
     }

@@ -66,11 +66,14 @@ fn ctrl_c_stops_a_job_and_leaves_nothing() {
     use std::io::Write;
 
     let place = Place::new();
-    let mut child = place.command("line-sort - -o out --memory 16MiB --spill-dir .").spawn().unwrap();
+    let mut child =
+        place.command("line-sort - -o out --memory 16MiB --spill-dir .").spawn().unwrap();
     let (mut stdin, lines) = (child.stdin.take().unwrap(), "a line\n".repeat(500_000));
     stdin.write_all(lines.as_bytes()).unwrap();
     assert_eq!(place.names("").len(), 1, "the output is being staged");
-    let kill = std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status();
+    let kill = std::process::Command::new("sh")
+        .args(["-c", &format!("kill -INT {}", child.id())])
+        .status();
     assert!(kill.unwrap().success());
     while stdin.write_all(lines.as_bytes()).is_ok() {}
     let output = child.wait_with_output().unwrap();

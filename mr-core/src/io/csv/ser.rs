@@ -93,9 +93,11 @@ impl CsvWriter {
         let is_bare = !self.spreadsheet_safe
             && bytes.first().zip(bytes.last()).is_some_and(|(&a, &z)| !is_blank(a) && !is_blank(z))
             && !bytes.iter().any(|&byte| self.special[usize::from(byte)])
-            && !(text == self.missing || spells_missing(text))
+            && text != self.missing
+            && !spells_missing(text)
             // At the start of a file, neither would be data.
-            && !(text.starts_with('\u{FEFF}') || text.starts_with("sep="));
+            && !text.starts_with('\u{FEFF}')
+            && !text.starts_with("sep=");
         if is_bare { out.extend_from_slice(bytes) } else { self.quote(text, out) }
     }
 
