@@ -1,5 +1,6 @@
 //! The example jobs of mr, as a command line.
 
+mod allocator;
 mod cli;
 mod file_flags;
 mod jobs;
@@ -18,6 +19,7 @@ use cli::Cli;
 const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
+    allocator::return_large_blocks();
     let Err(error) = run(&Cli::parse()) else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

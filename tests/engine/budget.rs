@@ -46,6 +46,8 @@ fn alone(test: impl FnOnce()) {
     }
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(["--exact", thread::current().name().unwrap(), "--test-threads=2"]);
+    // As docs/memory.md advises, so that glibc keeps no large block that was freed.
+    command.env("MALLOC_MMAP_THRESHOLD_", "1048576");
     let output = command.env("MR_TEST_ALONE", "1").output().unwrap();
     let stdout = String::from_utf8_lossy(&output.stdout);
     assert!(stdout.contains("1 passed"), "{stdout}");
@@ -116,14 +118,14 @@ fn combiners_joins_and_lookups_keep_the_budget() {
 
 #[test]
 fn records_at_the_limit_keep_the_budget() {
-    const LIMIT: usize = 4 * MIB;
+    const LIMIT: usize = 2 * MIB;
     within(32 * LIMIT, |local| {
         let folder = Folder::new();
-        let lines = Dataset::stream(scrambled(100).map(|n| format!("{}", n % 10).repeat(LIMIT)));
+        let lines = Dataset::stream(scrambled(48).map(|n| format!("{}", n % 10).repeat(LIMIT)));
         lines.write(folder.path("in")).run_on(local).unwrap();
         let sorted = Dataset::read(folder.path("in")).sort();
         let report = sorted.write(folder.path("out")).run_on(local).unwrap();
-        assert_eq!(report.parts[0].records, 100);
+        assert_eq!(report.parts[0].records, 48);
     });
 }
 

@@ -61,11 +61,11 @@ pub enum End {
 // The closures, which the model and the engine share.
 
 pub fn regroup(item: &Item) -> Item {
-    Item { group: (item.value % 13 > 0).then_some((item.value % 29) as u8), ..item.clone() }
+    Item { group: (!item.value.is_multiple_of(13)).then_some((item.value % 29) as u8), ..item.clone() }
 }
 
 pub fn keeps(item: &Item) -> bool {
-    item.value % 3 > 0
+    !item.value.is_multiple_of(3)
 }
 
 pub fn copies(item: &Item) -> impl Iterator<Item = Item> {

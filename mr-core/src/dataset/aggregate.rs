@@ -182,6 +182,7 @@ macro_rules! summable {
             type Total = $total;
             const IS_EXACT: bool = $is_exact;
 
+            #[allow(clippy::unnecessary_cast, reason = "one cast serves all widths")]
             fn widen(self) -> $total {
                 let widen: fn(Self) -> $total = $widen;
                 widen(self)
@@ -213,6 +214,7 @@ summable!(
     |n| [(n >> 64) as i128, i128::from(n as u64)],
     |a, b| [a[0].wrapping_add(b[0]), a[1].wrapping_add(b[1])],
     |[high, low]| {
+        #[allow(clippy::useless_conversion, reason = "it is needed for u128")]
         let high = Self::try_from(high + (low >> 64)).ok()?;
         Some(high.checked_mul(1 << 64)? | Self::from(low as u64))
     }

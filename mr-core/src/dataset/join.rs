@@ -23,6 +23,13 @@ pub trait JoinsWith<Right: ?Sized> {}
 #[diagnostic::do_not_recommend]
 impl<K: ?Sized> JoinsWith<K> for K {}
 
+/// With only one impl, the compiler would report a mismatch of types, and not the message above.
+#[doc(hidden)]
+#[diagnostic::do_not_recommend]
+impl<K: ?Sized> JoinsWith<NoKey<K>> for K {}
+
+pub struct NoKey<K: ?Sized>(PhantomData<K>);
+
 impl<'a, L: Record + ?Sized, LO: Order<L> + 'a> Sorted<'a, L, LO> {
     /// The pairs of records with equal group keys: in key order, then left order, then right order.
     ///

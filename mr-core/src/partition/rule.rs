@@ -94,6 +94,9 @@ impl fmt::Display for Rule<'_> {
             Self::Balanced(_) => "balanced",
             Self::Custom(..) => "custom",
         };
-        write!(f, "{name}, {} parts", self.parts())
+        match self.parts() {
+            1 => write!(f, "{name}, 1 part"),
+            parts => write!(f, "{name}, {parts} parts"),
+        }
     }
 }

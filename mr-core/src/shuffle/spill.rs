@@ -51,7 +51,9 @@ impl SpillFile {
     pub(super) fn create(folder: &Path) -> Result<Arc<Self>> {
         let file: File = tempfile::tempfile_in(folder)
             .map_err(|cause| Error::io("create a spill file in this folder", folder, cause))?;
-        Ok(Arc::new(Self { file: file.into(), folder: folder.to_owned(), space: Mutex::default() }))
+        #[allow(clippy::useless_conversion, reason = "the portable file is another type")]
+        let file = file.into();
+        Ok(Arc::new(Self { file, folder: folder.to_owned(), space: Mutex::default() }))
     }
 
     pub(super) fn write(self: &Arc<Self>, bytes: &[u8]) -> Result<Spilled> {

@@ -67,6 +67,14 @@ fn a_job_keeps_its_budget_at_any_thread_count_with_spills_under_twice_the_data()
 }
 
 #[test]
+fn large_records_that_pass_from_thread_to_thread_keep_the_budget() {
+    let line = |n: u64| format!("{n}{}\n", "-".repeat(2_000_000));
+    let place = Place::with("in", scrambled(48).map(line).collect::<String>());
+    let peak = usage(&place, "line-sort in --memory 64MiB --threads 16").peak_memory;
+    assert!((MIB..(64 + 16) * MIB).contains(&peak), "{peak}");
+}
+
+#[test]
 fn many_runs_and_parts_on_eight_threads_need_fewer_than_32_open_files() {
     let place = Place::with("in", lines(400_000).concat());
     let script = "ulimit -n 32 && exec \"$0\" line-sort in -o out --memory 64MiB --threads 8 --partitions 500";

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times salary-sort on the test cluster against the same sort as a Spark DataFrame job.
 
-    scripts/cluster.sh run scripts/spark-benchmark/run.py target/release/mr-examples people.txt
+    scripts/cluster.sh run bench/spark/dataframe.py target/release/mr-examples people.txt
 
 "Work" runs from the launch of the first task to the end of the last job, by Spark's event log.
 "Whole" is the process from start to exit.
