@@ -139,7 +139,7 @@ fn parsing_sorting_reducing_and_writing_allocate_nothing_for_each_row() {
         let text: String = scrambled(ROWS).map(|n| format!("n{n} {}\n", n % 99_999)).collect();
         let job = Dataset::read(folder.file("in", text))
             .parse_fields(|fields, person: &mut Person| {
-                fields.text("name")?.clone_into(&mut person.1);
+                fields.text_into("name", &mut person.1)?;
                 fields.number("salary").map(|salary| person.0 = salary)
             })
             .sort()

@@ -61,7 +61,10 @@ pub enum End {
 // The closures, which the model and the engine share.
 
 pub fn regroup(item: &Item) -> Item {
-    Item { group: (!item.value.is_multiple_of(13)).then_some((item.value % 29) as u8), ..item.clone() }
+    Item {
+        group: (!item.value.is_multiple_of(13)).then_some((item.value % 29) as u8),
+        ..item.clone()
+    }
 }
 
 pub fn keeps(item: &Item) -> bool {

@@ -179,7 +179,10 @@ impl<'a, T: Record + ?Sized, O: Order<T> + 'a> Sorted<'a, T, O> {
             || (),
             |(), SortedRows { mut rows, prefix, .. }, next, context| {
                 let mut decoder = Decoder::<T, O>::new(prefix);
-                rows.for_each(|row| pass_on(decoder.reused(row)?, next, context))
+                rows.for_each(
+                    #[inline(always)]
+                    |row| pass_on(decoder.reused(row)?, next, context),
+                )
             },
         )
     }

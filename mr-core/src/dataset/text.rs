@@ -39,7 +39,7 @@ impl<'a> Dataset<'a, str> {
     ///
     /// let lines = mr_core::Dataset::from_slice(&["zoe 12", "", "abe x"]).map_ref(|line| *line);
     /// let scores = lines.parse_fields(|fields, score: &mut Score| {
-    ///     fields.text("player")?.clone_into(&mut score.player);
+    ///     fields.text_into("player", &mut score.player)?;
     ///     score.points = fields.number("points")?;
     ///     Ok(())
     /// });

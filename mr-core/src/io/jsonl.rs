@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::error::Category;
 
 use super::Chunk;
-use super::shown::{Shown, abridged};
+use crate::text::shown::{Shown, abridged};
 use crate::{Error, ErrorKind, Result};
 
 impl Chunk<'_> {

@@ -11,7 +11,6 @@ mod output;
 mod read;
 mod records;
 mod scan;
-mod shown;
 mod uri;
 mod write;
 

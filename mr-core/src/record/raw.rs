@@ -90,6 +90,14 @@ pub(crate) fn append_terminated(bytes: &[u8], mask: u8, out: &mut Vec<u8>) -> bo
     append_masked(bytes, mask, Some(mask), out).below_two
 }
 
+/// `text.clone_into(slot)`, quicker when it is short.
+#[inline(always)]
+pub(crate) fn copy_text(text: &str, slot: &mut String) {
+    slot.clear();
+    // SAFETY: the string is empty, and then holds all of `text`.
+    append(text.as_bytes(), unsafe { slot.as_mut_vec() });
+}
+
 /// Sets `slot` to `bytes`, each XORed with `mask`. If that is not UTF-8, it empties `slot` and fails.
 #[inline(always)]
 pub(crate) fn set_text(bytes: &[u8], mask: u8, slot: &mut String) -> Result<()> {

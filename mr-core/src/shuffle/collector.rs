@@ -4,7 +4,7 @@ use super::kernel::Sorter;
 use super::prune::{self, Folder, POSITION};
 use super::run::RunWriter;
 use super::table::{REPLACED, Table};
-use super::{Budget, Cursor, Op, Rows, Runs, row};
+use super::{Budget, Cursor, Op, Row, Runs, row, slab};
 use crate::control::Control;
 use crate::{Error, ErrorKind, Result};
 
@@ -50,7 +50,7 @@ impl<'c> Collector<'c> {
             ops,
             table,
             bypassed_arenas: 0,
-            arena: Vec::with_capacity(arena_size(budget) + budget.large_record()),
+            arena: slab::scattered_buffer(arena_size(budget) + budget.large_record()),
             arena_limit: arena_size(budget).min(1 << 20),
             arena_rows: 0,
             ceiling: None,
@@ -82,10 +82,9 @@ impl<'c> Collector<'c> {
         let mut start = 0;
         while start < rows.len() {
             control.check()?;
-            self.sorter.entries.clear();
-            let end = self.sorter.list(rows, start, self.runs.store.budget.most_rows());
-            self.sorter.sort(rows);
-            let sorted = Rows::Sorted { rows, entries: &self.sorter.entries };
+            self.sorter.clear();
+            let end = self.sorter.list(rows, start, self.runs.store.budget.most_rows(), |_| true);
+            let sorted = self.sorter.sort(rows);
             self.runs.add(task, self.writer.write(sorted, (end - start) as u64)?);
             start = end;
         }
@@ -125,11 +124,10 @@ impl<'c> Collector<'c> {
         let Some(pruner) = &mut self.pruner else { return Ok(()) };
         let (budget, layout) = (&self.runs.store.budget, self.runs.layout);
         let ops = pruner.settle_table();
-        let live = row::iter(&pruner.arena).filter(|(_, row)| !row.key().ends_with(&REPLACED));
-        self.sorter.entries.clear();
-        self.sorter.entries.extend(live.map(|(offset, _)| offset as u64));
-        self.sorter.sort(&pruner.arena);
-        let sorted = Rows::Sorted { rows: &pruner.arena, entries: &self.sorter.entries };
+        let is_live = |offset| !Row::at(&pruner.arena, offset).key().ends_with(&REPLACED);
+        self.sorter.clear();
+        self.sorter.list(&pruner.arena, 0, usize::MAX, is_live);
+        let sorted = self.sorter.sort(&pruner.arena);
         let mut rows = prune::apply_early(sorted, ops, layout, budget)?;
 
         let (mut kept, mut count) = (Vec::new(), 0);

@@ -1,4 +1,4 @@
-//! Hints to the processor.
+//! What not every processor has.
 #![allow(unsafe_code)]
 
 /// Asks for the cache line of `items[index]`. An index past the end is harmless.
@@ -12,4 +12,23 @@ pub(super) fn prefetch<T>(items: &[T], index: usize) {
         _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
     let _ = address;
+}
+
+/// Calls `work`, compiled for AVX2 where the processor has it. That covers only what is inlined.
+#[inline(always)]
+pub(super) fn with_wide_vectors<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
+    {
+        use std::is_x86_feature_detected as has;
+
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
+        fn wide<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") {
+            // SAFETY: the processor has every feature that the function is compiled for.
+            return unsafe { wide(work) };
+        }
+    }
+    work()
 }

@@ -6,13 +6,14 @@
 
 use std::ops::Range;
 
-use super::cpu::prefetch;
+use super::Rows;
+use super::cpu::{self, prefetch};
 use super::row::{self, Row};
 
 const OFFSET: u64 = u32::MAX as u64;
 
 /// Up to this many entries are ranked by comparing every pair, which takes no branch.
-const RANKED: usize = 16;
+const RANKED: usize = 32;
 /// Below this many, counting digits costs more than comparing.
 const COMPARED: usize = 96;
 /// Below this many, digits have 8 bits rather than 11.
@@ -32,32 +33,88 @@ pub(super) fn offset(entry: u64) -> usize {
 #[derive(Default)]
 pub(super) struct Sorter {
     /// Row offsets: rising before [`Sorter::sort`], and in key order after it.
-    pub(super) entries: Vec<u64>,
+    entries: Vec<u64>,
+    /// Before the sort, the first eight bytes of each row's key.
     scratch: Vec<u64>,
+    /// What the words in `scratch` have in common.
+    survey: Survey,
     heads: Vec<(u128, u64)>,
     /// Spans of `entries` whose keys are equal up to a depth. The depth is the third number.
     ties: Vec<(u32, u32, u32)>,
 }
 
+/// A summary of some keys, and of eight bytes of each.
+#[derive(Clone, Copy, Default)]
+struct Survey {
+    ones: u64,
+    zeros: u64,
+    longest: usize,
+}
+
+impl Survey {
+    /// Gives the first half of `head` as a number that orders as its bytes do.
+    #[inline(always)]
+    fn note(&mut self, head: u128, key_len: usize) -> u64 {
+        let word = (head as u64).swap_bytes();
+        *self = Self {
+            ones: self.ones | word,
+            zeros: self.zeros | !word,
+            longest: self.longest.max(key_len),
+        };
+        word
+    }
+}
+
 impl Sorter {
-    /// Lists the rows from `start` on, but no more than `most` in all. Gives where it stopped.
-    pub(super) fn list(&mut self, rows: &[u8], start: usize, most: usize) -> usize {
-        let mut at = start;
+    pub(super) fn clear(&mut self) {
+        self.entries.clear();
+        self.scratch.clear();
+        self.survey = Survey::default();
+    }
+
+    /// Lists those rows from `start` on that `is_wanted`, but no more than `most` in all. Gives
+    /// where it stopped.
+    #[inline(never)]
+    pub(super) fn list(
+        &mut self,
+        rows: &[u8],
+        start: usize,
+        most: usize,
+        is_wanted: impl Fn(usize) -> bool,
+    ) -> usize {
+        const STRIDE: usize = 128;
+        let (mut at, mut survey) = (start, self.survey);
+        let (mut entries, mut words) = ([0; STRIDE], [0; STRIDE]);
         while at < rows.len() && self.entries.len() < most {
-            self.entries.push(at as u64);
-            let (header, key_len, payload_len) = row::lengths(rows, at);
-            at += header + key_len + payload_len;
+            let (room, mut count) = (STRIDE.min(most - self.entries.len()), 0);
+            while at < rows.len() && count < room {
+                prefetch(rows, at + 1024);
+                let row = row::glance(rows, at);
+                (entries[count], words[count]) = (at as u64, survey.note(row.head, row.key_len));
+                count += usize::from(is_wanted(at));
+                at += row.len;
+            }
+            self.entries.extend_from_slice(&entries[..count]);
+            self.scratch.extend_from_slice(&words[..count]);
         }
+        self.survey = survey;
         at
     }
 
     /// Sorts the listed rows. No key may be a strict prefix of another.
-    pub(super) fn sort(&mut self, rows: &[u8]) {
-        if self.scratch.len() < self.entries.len() {
-            self.scratch.reserve_exact(self.entries.len() - self.scratch.len());
-            self.scratch.resize(self.entries.len(), 0);
-        }
+    pub(super) fn sort<'r>(&'r mut self, rows: &'r [u8]) -> Rows<'r> {
+        cpu::with_wide_vectors(
+            #[inline(always)]
+            || self.settle_ties(rows),
+        );
+        Rows::Sorted { rows, entries: &self.entries }
+    }
+
+    #[inline(always)]
+    fn settle_ties(&mut self, rows: &[u8]) {
         self.ties.push((0, self.entries.len() as u32, 0));
+        self.heads.resize(COMPARED, (0, 0));
+        let mut listed = Some(self.survey);
         // Ties come off the stack from the last entry to the first. The rows from this one on have
         // been asked for.
         let mut fetched = 0;
@@ -73,19 +130,19 @@ impl Sorter {
                 }
                 fetched = fetched.min(first);
             }
-            self.round(rows, span, depth);
+            self.round(rows, span, depth, listed.take());
         }
     }
 
     #[inline(always)]
-    fn round(&mut self, rows: &[u8], span: Range<usize>, depth: usize) {
+    fn round(&mut self, rows: &[u8], span: Range<usize>, depth: usize, listed: Option<Survey>) {
         let entries = &mut self.entries[span.clone()];
         let scratch = &mut self.scratch[..entries.len()];
         let unsettled = match entries.len() {
             ..2 => return,
             2 => return sort_pair(rows, entries, depth),
             3..COMPARED => sort_few(rows, entries, depth, scratch, &mut self.heads),
-            _ => sort_many(rows, entries, depth, scratch),
+            _ => sort_many(rows, entries, depth, scratch, listed),
         };
         let Some(depth) = unsettled else { return };
         let mut start = span.start;
@@ -122,22 +179,22 @@ fn sort_pair(rows: &[u8], entries: &mut [u64], depth: usize) {
 
 /// One round by comparison, on the 56 bits from the first that varies. Gives the depth to which
 /// entries that tie are equal, unless their keys end before it.
+#[inline(always)]
 fn sort_few(
     rows: &[u8],
     entries: &mut [u64],
     mut depth: usize,
     words: &mut [u64],
-    heads: &mut Vec<(u128, u64)>,
+    heads: &mut [(u128, u64)],
 ) -> Option<usize> {
     const PLACE: u64 = 0xFF;
     let (varying, longest) = loop {
         let (mut any, mut all, mut longest) = (0, u128::MAX, 0);
-        heads.clear();
-        heads.extend(entries.iter().map(|&entry| {
+        for (&entry, slot) in entries.iter().zip(&mut *heads) {
             let (head, key_len) = head(rows, entry, depth);
             (any, all, longest) = (any | head, all & head, longest.max(key_len));
-            (head, entry & OFFSET)
-        }));
+            *slot = (head, entry & OFFSET);
+        }
         if any != all {
             break (any ^ all, longest);
         }
@@ -151,8 +208,10 @@ fn sort_few(
         *word = ((head << shared) >> 64) as u64 & !PLACE | place;
     }
     if entries.len() <= RANKED {
-        for &word in &*words {
-            entries[words.iter().filter(|&&other| other < word).count()] = word;
+        match entries.len() {
+            ..=4 => rank::<4>(words, entries),
+            5..=16 => rank::<16>(words, entries),
+            _ => rank::<RANKED>(words, entries),
         }
     } else {
         entries.copy_from_slice(words);
@@ -168,13 +227,40 @@ fn sort_few(
     Some(depth + left_out.leading_zeros() as usize / 8).filter(|&depth| depth < longest)
 }
 
-/// As [`sort_few`], by radix, on the top 32 bits that vary in eight bytes.
+/// Sorts up to `N` distinct words into `sorted`, by counting for each how many are below it.
+#[inline(always)]
+fn rank<const N: usize>(words: &[u64], sorted: &mut [u64]) {
+    // Vectors compare signed numbers.
+    let signed = |word: u64| (word ^ 1 << 63) as i64;
+    let (mut padded, mut ranks) = ([0; N], [0i64; N]);
+    padded.iter_mut().zip(words).for_each(|(padded, &word)| *padded = signed(word));
+    for &word in words {
+        for (rank, &other) in ranks.iter_mut().zip(&padded) {
+            *rank += i64::from(signed(word) < other);
+        }
+    }
+    words.iter().zip(ranks).for_each(|(&word, rank)| sorted[rank as usize] = word);
+}
+
+/// As [`sort_few`], by radix, on the top 32 bits that vary in eight bytes. `listed` is given if
+/// `words` holds those bytes already.
 #[inline(never)]
-fn sort_many(rows: &[u8], entries: &mut [u64], depth: usize, words: &mut [u64]) -> Option<usize> {
-    let depth = depth + shared_prefix(rows, entries, depth);
-    let (varying, longest) = read_words(rows, entries, depth, words);
-    let packing = Packing::of(varying);
-    packing.apply(entries, words);
+fn sort_many(
+    rows: &[u8],
+    entries: &mut [u64],
+    depth: usize,
+    words: &mut [u64],
+    listed: Option<Survey>,
+) -> Option<usize> {
+    let shared = shared_prefix(rows, entries, depth);
+    let depth = depth + shared;
+    let Survey { ones, zeros, longest } =
+        listed.filter(|_| shared == 0).unwrap_or_else(|| read_words(rows, entries, depth, words));
+    let packing = Packing::of(ones & zeros);
+    cpu::with_wide_vectors(
+        #[inline(always)]
+        || packing.apply(entries, words),
+    );
     radix_sort(entries, words, packing.bits);
     Some(depth + packing.left_out.leading_zeros() as usize / 8).filter(|&depth| depth < longest)
 }
@@ -201,25 +287,22 @@ fn shared_prefix(rows: &[u8], entries: &[u64], depth: usize) -> usize {
     prefix.len()
 }
 
-/// Reads eight bytes of each key. Gives the bits that vary, and the length of the longest key.
-fn read_words(rows: &[u8], entries: &[u64], depth: usize, words: &mut [u64]) -> (u64, usize) {
-    let (mut any, mut all, mut longest) = (0, u64::MAX, 0);
+/// Reads eight bytes of each key.
+fn read_words(rows: &[u8], entries: &[u64], depth: usize, words: &mut [u64]) -> Survey {
+    let mut survey = Survey::default();
     for (index, (&entry, word)) in entries.iter().zip(words).enumerate() {
         if let Some(&ahead) = entries.get(index + AHEAD) {
             prefetch(rows, offset(ahead));
             prefetch(rows, offset(ahead) + depth + 16);
         }
         let (head, key_len) = head(rows, entry, depth);
-        *word = (head >> 64) as u64;
-        any |= *word;
-        all &= *word;
-        longest = longest.max(key_len);
+        *word = survey.note(head.swap_bytes(), key_len);
     }
-    (any ^ all, longest)
+    survey
 }
 
 /// The first span of two or more entries with the same key bits.
-#[inline]
+#[inline(always)]
 fn next_tie(entries: &[u64]) -> Option<Range<usize>> {
     let start = entries.windows(2).position(|pair| pair[0] ^ pair[1] <= OFFSET)?;
     let tied = entries[start..].iter().take_while(|&&entry| entry ^ entries[start] <= OFFSET);
@@ -261,6 +344,7 @@ impl Packing {
         packing
     }
 
+    #[inline(always)]
     fn apply(&self, entries: &mut [u64], words: &[u64]) {
         match self.count {
             ..=2 => self.apply_first::<2>(entries, words),
@@ -270,6 +354,7 @@ impl Packing {
     }
 
     /// A fixed number of stretches lets the compiler use vector instructions.
+    #[inline(always)]
     fn apply_first<const N: usize>(&self, entries: &mut [u64], words: &[u64]) {
         for (entry, word) in entries.iter_mut().zip(words) {
             let stretches = self.stretches[..N].iter();
@@ -345,7 +430,9 @@ mod tests {
             (state >> 33) as usize
         };
         let mut sorter = Sorter::default();
-        for count in [0, 1, 2, 3, RANKED, RANKED + 1, COMPARED, NARROW - 1, NARROW, 20_000] {
+        for count in
+            [0, 1, 2, 3, 4, 5, 16, 17, RANKED, RANKED + 1, COMPARED, NARROW - 1, NARROW, 20_000]
+        {
             for shape in 0..6 {
                 let mut rows = Vec::new();
                 for _ in 0..count {
@@ -355,8 +442,8 @@ mod tests {
                 let mut expected: Vec<_> = row::iter(&rows).collect();
                 expected.sort_by_key(|(_, row)| row.key());
 
-                sorter.entries.clear();
-                sorter.list(&rows, 0, usize::MAX);
+                sorter.clear();
+                sorter.list(&rows, 0, usize::MAX, |_| true);
                 sorter.sort(&rows);
                 let sorted = sorter.entries.iter().map(|&entry| offset(entry));
                 assert!(sorted.eq(expected.iter().map(|row| row.0)), "{count} of shape {shape}");

@@ -151,9 +151,8 @@ impl<'s> Indexed<'s> {
         let mut slices = self.slices(range);
         if self.gather(&mut slices, &mut reader, buffers)? {
             let RangeBuffers { rows, sorter } = buffers;
-            sorter.sort(rows);
             let preceding = slices.iter().map(|slice| slice.extent.start).sum();
-            return Ok((Rows::Sorted { rows, entries: &sorter.entries }, preceding));
+            return Ok((sorter.sort(rows), preceding));
         }
         let merge = Merge::new(self.slices(range), reader, &mut buffers.rows)?;
         let preceding = merge.preceding();
@@ -174,7 +173,7 @@ impl<'s> Indexed<'s> {
         }
         rows.clear();
         rows.reserve_exact(budget.buffer.min(outer as usize));
-        sorter.entries.clear();
+        sorter.clear();
         for slice in slices {
             let start = rows.len();
             slice.read(reader, budget.block(), |more| {
@@ -184,7 +183,9 @@ impl<'s> Indexed<'s> {
                 }
                 fits
             })?;
-            if !slice.is_read() || sorter.list(rows, start, budget.most_rows()) < rows.len() {
+            if !slice.is_read()
+                || sorter.list(rows, start, budget.most_rows(), |_| true) < rows.len()
+            {
                 return Ok(false);
             }
         }

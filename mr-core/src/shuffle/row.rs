@@ -6,11 +6,22 @@ use crate::record::raw::append;
 use crate::{Error, ErrorKind, Result};
 
 const LONG: u8 = u8::MAX;
-const SHORT_HEADER: usize = 2;
+pub(super) const SHORT_HEADER: usize = 2;
 const LONG_HEADER: usize = 10;
 
 /// What the engine may add to a record: a header, a part number, a position and a count.
 const OVERHEAD: usize = 64;
+
+/// For each length up to 16, that many low bytes.
+pub(super) const MASKS: [u128; 17] = {
+    let mut masks = [u128::MAX; 17];
+    let mut len = 0;
+    while len < 16 {
+        masks[len] = (1 << (8 * len)) - 1;
+        len += 1;
+    }
+    masks
+};
 
 /// One row, borrowed from a buffer of rows.
 #[derive(Clone, Copy)]
@@ -86,6 +97,42 @@ pub(super) fn lengths(rows: &[u8], offset: usize) -> (usize, usize, usize) {
         u32::from_le_bytes(rows[offset + at..][..4].try_into().expect("four bytes")) as usize
     };
     (LONG_HEADER, length(2), length(6))
+}
+
+/// What sorting and hashing need of a row.
+#[derive(Clone, Copy)]
+pub(super) struct Glance {
+    /// The [`head`] of the key.
+    pub(super) head: u128,
+    pub(super) key_len: usize,
+    /// The size of the whole row.
+    pub(super) len: usize,
+}
+
+/// Most rows take one check of bounds.
+#[inline(always)]
+pub(super) fn glance(rows: &[u8], offset: usize) -> Glance {
+    if let Some(&[key_len, payload_len, ref bytes @ ..]) =
+        window::<{ SHORT_HEADER + 16 }>(rows, offset)
+        && key_len != LONG
+    {
+        let key_len = usize::from(key_len);
+        let len = SHORT_HEADER + key_len + usize::from(payload_len);
+        return Glance { head: u128::from_le_bytes(*bytes) & MASKS[key_len.min(16)], key_len, len };
+    }
+    std::hint::cold_path();
+    let (header, key_len, payload_len) = lengths(rows, offset);
+    Glance {
+        head: head(rows, offset + header, key_len),
+        key_len,
+        len: header + key_len + payload_len,
+    }
+}
+
+/// The `N` bytes at `offset`, if there are as many.
+#[inline(always)]
+pub(super) fn window<const N: usize>(rows: &[u8], offset: usize) -> Option<&[u8; N]> {
+    rows.get(offset..offset.checked_add(N)?)?.first_chunk()
 }
 
 /// The rows of a buffer, each with its offset.
@@ -189,15 +236,6 @@ pub(super) fn common_prefix(a: &[u8], b: &[u8]) -> usize {
 /// No key is a prefix of another, so padding never makes two keys look alike.
 #[inline(always)]
 pub(super) fn head(rows: &[u8], start: usize, len: usize) -> u128 {
-    const MASKS: [u128; 17] = {
-        let mut masks = [u128::MAX; 17];
-        let mut len = 0;
-        while len < 16 {
-            masks[len] = (1 << (8 * len)) - 1;
-            len += 1;
-        }
-        masks
-    };
     let len = len.min(16);
     match rows[start..].first_chunk() {
         Some(bytes) => u128::from_le_bytes(*bytes) & MASKS[len],

@@ -123,12 +123,15 @@ impl<'r> Rows<'r> {
         Ok(count)
     }
 
-    /// Asks for the row that is read some way after the first of `entries`.
+    /// Asks for the row that is read some way after the first of `entries`, if it has about `len` bytes.
     #[inline(always)]
-    pub(super) fn prefetch(rows: &[u8], entries: &[u64]) {
+    pub(super) fn prefetch(rows: &[u8], entries: &[u64], len: usize) {
         if let Some(&ahead) = entries.get(16) {
             prefetch(rows, kernel::offset(ahead));
-            prefetch(rows, kernel::offset(ahead) + 63);
+            prefetch(rows, kernel::offset(ahead) + 64);
+            if len > 48 {
+                prefetch(rows, kernel::offset(ahead) + 128);
+            }
         }
     }
 }
@@ -148,12 +151,35 @@ impl Cursor for Rows<'_> {
     fn advance(&mut self) -> Result<()> {
         match self {
             Self::Sorted { rows, entries } => {
-                Self::prefetch(rows, entries);
+                Self::prefetch(rows, entries, 0);
                 *entries = &entries[1..];
                 Ok(())
             }
             Self::Stream(stream) => stream.advance(),
         }
+    }
+
+    /// A loop for each kind, so that a buffer's rows stay in registers.
+    #[inline(always)]
+    fn for_each(&mut self, mut each: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Sorted { rows, entries } => {
+                let (rows, mut entries) = (*rows, std::mem::take(entries));
+                while let [entry, rest @ ..] = entries {
+                    let row = Row::at(rows, kernel::offset(*entry));
+                    Self::prefetch(rows, entries, row.len());
+                    each(row)?;
+                    entries = rest;
+                }
+            }
+            Self::Stream(stream) => {
+                while let Some(row) = stream.peek() {
+                    each(row)?;
+                    stream.advance()?;
+                }
+            }
+        }
+        Ok(())
     }
 }
 

@@ -71,27 +71,14 @@ impl<'s> RunWriter<'s> {
         Ok(count)
     }
 
-    /// As `copy`, for rows that lie in one buffer: a short row moves as one fixed-size piece.
-    fn gather(&mut self, rows: &[u8], entries: &[u64]) -> Result<u64> {
-        const SHORT: usize = 32;
-        let (frame_size, mut last) = (self.tape.budget().frame, 0);
-        for (number, &entry) in entries.iter().enumerate() {
-            Rows::prefetch(rows, &entries[number..]);
-            let offset = kernel::offset(entry);
-            let row = Row::at(rows, offset);
-            if self.frame.len() >= frame_size {
-                self.next_frame(last, row.key())?;
-            }
-            last = self.frame.len();
-            match rows[offset..].first_chunk::<SHORT>() {
-                Some(piece) if row.len() <= SHORT => {
-                    self.frame.extend_from_slice(piece);
-                    self.frame.truncate(last + row.len());
-                }
-                _ => self.frame.extend_from_slice(row.bytes()),
-            }
+    /// As `copy`, for rows that lie in one buffer.
+    fn gather(&mut self, rows: &[u8], mut entries: &[u64]) -> Result<u64> {
+        let (count, frame_size) = (entries.len() as u64, self.tape.budget().frame);
+        loop {
+            let last = fill_frame(&mut self.frame, frame_size, rows, &mut entries);
+            let Some(&next) = entries.first() else { return Ok(count) };
+            self.next_frame(last, Row::at(rows, kernel::offset(next)).key())?;
         }
-        Ok(entries.len() as u64)
     }
 
     /// Ends the frame whose last row is at `last`, and indexes the next if the index has room.
@@ -114,4 +101,29 @@ impl<'s> RunWriter<'s> {
         self.frame.clear();
         Ok(())
     }
+}
+
+/// Moves rows from `entries` into an empty frame until it has `size` bytes. Gives where the last is.
+#[inline(never)]
+fn fill_frame(frame: &mut Vec<u8>, size: usize, rows: &[u8], entries: &mut &[u64]) -> usize {
+    /// A short row moves as one piece of this size.
+    const SHORT: usize = 32;
+    let (mut filled, mut left, mut last) = (std::mem::take(frame), *entries, 0);
+    while let [entry, rest @ ..] = left {
+        let row = Row::at(rows, kernel::offset(*entry));
+        Rows::prefetch(rows, left, row.len());
+        (last, left) = (filled.len(), rest);
+        match row::window::<SHORT>(rows, kernel::offset(*entry)) {
+            Some(piece) if row.len() <= SHORT => {
+                filled.extend_from_slice(piece);
+                filled.truncate(last + row.len());
+            }
+            _ => filled.extend_from_slice(row.bytes()),
+        }
+        if filled.len() >= size {
+            break;
+        }
+    }
+    (*frame, *entries) = (filled, left);
+    last
 }

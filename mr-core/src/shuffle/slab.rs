@@ -23,6 +23,19 @@ pub(super) fn map(len: usize) -> std::io::Result<MmapMut> {
     Ok(map)
 }
 
+/// An empty buffer that will be read all over. Past its start it is on huge pages too.
+pub(super) fn scattered_buffer(capacity: usize) -> Vec<u8> {
+    let buffer = Vec::<u8>::with_capacity(capacity);
+    #[cfg(all(target_os = "linux", not(mr_portable)))]
+    {
+        let start = (buffer.as_ptr().addr() + HUGE_PAGE / 8).next_multiple_of(HUGE_PAGE);
+        let len = (buffer.as_ptr().addr() + capacity).saturating_sub(start) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the pages lie inside the buffer, and this advice changes no contents.
+        unsafe { libc::madvise(buffer.as_ptr().with_addr(start) as _, len, libc::MADV_HUGEPAGE) };
+    }
+    buffer
+}
+
 struct Slab {
     map: MmapRaw,
     /// The count of free bytes that this slab was taken from.

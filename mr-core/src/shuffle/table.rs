@@ -12,7 +12,7 @@ use wide::u32x8;
 
 use super::cpu::prefetch;
 use super::prune::{Folder, POSITION, count};
-use super::row::{self, Row};
+use super::row::{self, MASKS, Row, SHORT_HEADER};
 use super::{Budget, slab};
 use crate::{Error, ErrorKind, Result};
 
@@ -47,7 +47,10 @@ impl Bucket {
 struct Wanted {
     head: u128,
     offset: u32,
+    key_len: u32,
     hash: u32,
+    /// Where the first row with that hash is in the arena, or else past its end.
+    guess: u32,
 }
 
 pub(super) struct Table<'p> {
@@ -131,77 +134,106 @@ impl<'p> Table<'p> {
     ) -> Result<usize> {
         let mut batch = [Wanted::default(); BATCH];
         let (len, end) = self.hash(rows, start, &mut batch[..BATCH.min(self.room())]);
-        let buckets: &mut [Bucket] = cast_slice_mut(&mut self.buckets);
-        for wanted in &batch[..len] {
-            let bucket = &buckets[wanted.hash as usize & (buckets.len() - 1)];
-            let slot = bucket.slots_of(wanted.hash).trailing_zeros() as usize % SLOTS;
-            prefetch(arena, bucket.offsets[slot] as usize);
-            prefetch(arena, bucket.offsets[slot] as usize + 24);
-        }
-
+        self.guess(&mut batch[..len], arena);
         self.rows += len;
-        for wanted in &batch[..len] {
+        let mut left = &batch[..len];
+        loop {
+            left = match self.folder {
+                Folder::First => fold_guessed(left, arena, |_, _| Some(())),
+                Folder::Count => fold_guessed(left, arena, |wanted, total| {
+                    let payload = wanted.offset as usize + SHORT_HEADER + wanted.key_len as usize;
+                    let sum = count(total) + count(row::window::<8>(rows, payload)?);
+                    *total = sum.to_le_bytes();
+                    Some(())
+                }),
+                Folder::With { .. } => left,
+            };
+            let Some(wanted) = left.split_off_first() else { return Ok(end) };
             let row = Row::at(rows, wanted.offset as usize);
-            let (key, mut total_payload) = (row.key(), 0..0);
-            let found = find_or_insert(buckets, wanted.hash, arena.len() as u32, |offset| {
-                let total = Row::at(arena, offset);
-                total_payload = offset + total.payload_start()..offset + total.len();
-                total.starts_with(key, wanted.head)
-            });
-            match (found, &mut self.folder) {
-                (Some(_), Folder::First) => continue,
-                (Some(_), Folder::Count) => {
-                    let total = &mut arena[total_payload.start..][..8];
-                    total.copy_from_slice(&(count(total) + count(row.payload())).to_le_bytes());
-                    continue;
-                }
-                (Some(offset), Folder::With { combine, prefix }) => {
-                    let total = &mut arena[total_payload.clone()];
-                    self.payload.clear();
-                    combine(&key[*prefix..], total, row.payload(), &mut self.payload)?;
-                    if total.len() == self.payload.len() {
-                        total.copy_from_slice(&self.payload);
-                        continue;
-                    }
-                    row::check_size(key.len() + self.payload.len(), self.max_record)?;
-                    let mut position = REPLACED;
-                    position
-                        .swap_with_slice(&mut arena[total_payload.start - POSITION..][..POSITION]);
-                    *offset = arena.len() as u32;
-                    row::push(arena, key, &position, &self.payload);
-                }
-                (None, _) => {
-                    row::push(arena, key, &position, row.payload());
-                    self.keys += 1;
-                }
-            }
+            self.fold(row, wanted, position, arena)?;
             if arena.len() >= arena_limit {
                 return Ok(wanted.offset as usize + row.len());
             }
         }
-        Ok(end)
     }
 
     /// Fills `batch` with the rows from `start` on. Gives how many they are, and where they end.
-    #[inline(always)]
+    #[inline(never)]
     fn hash(&self, rows: &[u8], start: usize, batch: &mut [Wanted]) -> (usize, usize) {
         let buckets: &[Bucket] = cast_slice(&self.buckets);
         let (seeded, mut len, mut end) = (self.hasher.build_hasher(), 0, start);
         while len < batch.len() && end < rows.len() {
-            let (header, key_len, payload_len) = row::lengths(rows, end);
-            let head = row::head(rows, end + header, key_len);
+            let row = row::glance(rows, end);
             let mut hasher = seeded.clone();
-            hasher.write_u128(head);
-            if key_len > 16 {
-                hasher.write(&rows[end + header..][16..key_len]);
+            hasher.write_u128(row.head);
+            if row.key_len > 16 {
+                hasher.write(&Row::at(rows, end).key()[16..]);
             }
             let hash = hasher.finish() as u32 | 1 << 31;
             prefetch(buckets, hash as usize & (buckets.len() - 1));
-            batch[len] = Wanted { head, offset: end as u32, hash };
+            // The quick way to fold a row takes its header to be short.
+            let key_len = if row.len < 256 { row.key_len as u32 } else { u32::MAX };
+            batch[len] = Wanted { head: row.head, offset: end as u32, key_len, hash, guess: 0 };
             len += 1;
-            end += header + key_len + payload_len;
+            end += row.len;
         }
         (len, end)
+    }
+
+    #[inline(never)]
+    fn guess(&self, batch: &mut [Wanted], arena: &[u8]) {
+        let buckets: &[Bucket] = cast_slice(&self.buckets);
+        for wanted in batch {
+            let bucket = &buckets[wanted.hash as usize & (buckets.len() - 1)];
+            let slots = bucket.slots_of(wanted.hash);
+            let offset = bucket.offsets[slots.trailing_zeros() as usize % SLOTS];
+            prefetch(arena, offset as usize);
+            prefetch(arena, offset as usize + 24);
+            wanted.guess = std::hint::select_unpredictable(slots == 0, u32::MAX, offset);
+        }
+    }
+
+    /// Folds in any row.
+    #[inline(always)]
+    fn fold(
+        &mut self,
+        row: Row<'_>,
+        wanted: &Wanted,
+        position: [u8; POSITION],
+        arena: &mut Vec<u8>,
+    ) -> Result<()> {
+        let (buckets, key, mut payload) = (cast_slice_mut(&mut self.buckets), row.key(), 0..0);
+        let found = find_or_insert(buckets, wanted.hash, arena.len() as u32, |offset| {
+            let total = Row::at(arena, offset);
+            payload = offset + total.payload_start()..offset + total.len();
+            total.starts_with(key, wanted.head)
+        });
+        match (found, &mut self.folder) {
+            (None, _) => {
+                row::push(arena, key, &position, row.payload());
+                self.keys += 1;
+            }
+            (Some(_), Folder::First) => {}
+            (Some(_), Folder::Count) => {
+                let total = &mut arena[payload.start..][..8];
+                total.copy_from_slice(&(count(total) + count(row.payload())).to_le_bytes());
+            }
+            (Some(offset), Folder::With { combine, prefix }) => {
+                let total = &mut arena[payload.clone()];
+                self.payload.clear();
+                combine(&key[*prefix..], total, row.payload(), &mut self.payload)?;
+                if total.len() == self.payload.len() {
+                    total.copy_from_slice(&self.payload);
+                    return Ok(());
+                }
+                row::check_size(key.len() + self.payload.len(), self.max_record)?;
+                let mut position = REPLACED;
+                position.swap_with_slice(&mut arena[payload.start - POSITION..][..POSITION]);
+                *offset = arena.len() as u32;
+                row::push(arena, key, &position, &self.payload);
+            }
+        }
+        Ok(())
     }
 
     /// Forgets every key.
@@ -211,6 +243,27 @@ impl<'p> Table<'p> {
         }
         (self.keys, self.rows, self.payload) = Default::default();
     }
+}
+
+/// Folds the leading rows whose keys are short and were guessed right, and gives the others.
+/// `fold` gets the eight bytes after the stored key.
+#[inline(never)]
+fn fold_guessed<'w>(
+    batch: &'w [Wanted],
+    arena: &mut [u8],
+    fold: impl Fn(&Wanted, &mut [u8; 8]) -> Option<()>,
+) -> &'w [Wanted] {
+    let mut try_fold = |wanted: &Wanted| {
+        let key_len @ ..=16 = wanted.key_len as usize else { return None };
+        let total: &mut [u8; SHORT_HEADER + 16 + POSITION + 8] =
+            arena.get_mut(wanted.guess as usize..)?.first_chunk_mut()?;
+        let head = u128::from_le_bytes(*total[SHORT_HEADER..].first_chunk()?) & MASKS[key_len];
+        if usize::from(total[0]) != key_len + POSITION || head != wanted.head {
+            return None;
+        }
+        fold(wanted, total[SHORT_HEADER + key_len + POSITION..].first_chunk_mut()?)
+    };
+    &batch[batch.iter().position(|wanted| try_fold(wanted).is_none()).unwrap_or(batch.len())..]
 }
 
 /// The stored offset for which `is_match` holds. If there is none, stores `new` under `hash`.

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
+use super::shown::Shown;
 use super::{Number, Words, words};
 use crate::BoxError;
-
-/// How much of a field an error shows.
-const SHOWN: usize = 60;
+use crate::record::raw;
 
 /// The fields of a line, split on ASCII white space. Each is read under a name, for its errors.
 ///
@@ -43,6 +42,12 @@ impl<'t> Fields<'t> {
         self.span(name).map(|span| &self.words.text[span])
     }
 
+    /// Overwrites `slot` with the next field, which allocates nothing once it has room.
+    #[inline(always)]
+    pub fn text_into(&mut self, name: &str, slot: &mut String) -> Result<(), BoxError> {
+        self.text(name).map(|text| raw::copy_text(text, slot))
+    }
+
     /// The next field, as a number.
     #[inline(always)]
     pub fn number<N: Number>(&mut self, name: &str) -> Result<N, BoxError> {
@@ -72,20 +77,17 @@ impl<'t> Fields<'t> {
 
 #[cold]
 fn refusal(name: &str, field: &str, fault: &str) -> BoxError {
-    format!("{name}: {} {fault}", quoted(field)).into()
+    format!("{name}: {} {fault}", Shown::quoted(field)).into()
 }
 
 #[cold]
 fn missing(name: &str, line: &str) -> BoxError {
-    format!("{name} is missing from {}; spaces or tabs split the fields", quoted(line)).into()
+    format!("{name} is missing from {}; spaces or tabs split the fields", Shown::quoted(line))
+        .into()
 }
 
 #[cold]
 fn left_over(field: &str) -> BoxError {
-    format!("{} is one field too many; spaces or tabs split the fields", quoted(field)).into()
-}
-
-fn quoted(text: &str) -> String {
-    let shown = &text[..text.floor_char_boundary(SHOWN)];
-    format!("{shown:?}{}", if shown.len() < text.len() { "…" } else { "" })
+    format!("{} is one field too many; spaces or tabs split the fields", Shown::quoted(field))
+        .into()
 }

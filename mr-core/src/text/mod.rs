@@ -1,8 +1,10 @@
 //! Quick ways to take a line apart and to put one together, with no allocation.
 
+pub(crate) mod digits;
 mod fields;
 mod line;
 mod number;
+pub(crate) mod shown;
 mod words;
 
 pub use fields::Fields;

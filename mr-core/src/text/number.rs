@@ -3,9 +3,9 @@
 use std::num::{IntErrorKind, ParseIntError};
 use std::ops::Range;
 
+use super::digits::{self, ZEROS};
 use super::{LineBuf, Print};
 
-const ZEROS: u64 = u64::from_ne_bytes([b'0'; 8]);
 const EIGHT_DIGITS: u32 = 100_000_000;
 
 /// A primitive integer or float, which [`Fields::number`](super::Fields::number) can read.
@@ -17,34 +17,19 @@ pub trait Parse: Sized {
     fn parse(line: &str, span: Range<usize>) -> Result<Self, &'static str>;
 }
 
-/// The value of one to eight digits, read in one load that ends where they do.
+/// The value of one to eight digits, read in one load.
 #[inline(always)]
 fn short_digits(line: &[u8], span: Range<usize>) -> Option<u32> {
-    let start = span.end.max(8) - 8;
+    let start = span.start.min(line.len().checked_sub(8)?);
     let loaded = u64::from_le_bytes(*line[start..].first_chunk()?);
-    if !(1..=8).contains(&span.len()) {
-        return None;
-    }
-    let at_top = (loaded ^ ZEROS) << (8 * (start + 8 - span.end));
-    let digits = at_top & u64::MAX << (8 * (8 - span.len()));
-    // A byte above 9 has its top bit set, or gets it by adding 0x76.
-    if (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
-        return None;
-    }
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
-    Some((fours as u32) * 10_000 + (fours >> 32) as u32)
+    let len @ 1..=8 = span.end.wrapping_sub(span.start) else { return None };
+    digits::to_number((loaded ^ ZEROS) >> (8 * (span.start - start)) << (8 * (8 - len)))
 }
 
 /// Appends a number of up to eight digits.
 #[inline(always)]
 fn print_short(number: u32, out: &mut Vec<u8>) {
-    // Each step halves the lanes, and divides them all by one multiplication.
-    let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
-    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007F_0000_007F;
-    let pairs = hundreds | (fours - 100 * hundreds) << 16;
-    let tens = ((pairs * 103) >> 10) & 0x000F_000F_000F_000F;
-    let digits = tens | (pairs - 10 * tens) << 8;
+    let digits = digits::of_number(number);
     let leading_zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
     let end = out.len() + 8 - leading_zeros;
     out.extend_from_slice(&((digits | ZEROS) >> (8 * leading_zeros)).to_le_bytes());

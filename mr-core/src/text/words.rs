@@ -15,7 +15,7 @@ const BLOCK: usize = 64;
 #[inline(always)]
 pub fn words(text: &str) -> Words<'_> {
     let spaces = spaces(text.as_bytes(), 0);
-    Words { text, base: 0, edges: spaces ^ (spaces << 1 | 1), after_space: spaces >> 63 }
+    Words { text, base: 0, edges: spaces ^ (spaces << 1 | 1) }
 }
 
 /// The iterator that [`words`] returns.
@@ -26,22 +26,17 @@ pub struct Words<'t> {
     base: usize,
     /// A bit for each byte of the block at which a word starts or ends, and is still to be given.
     edges: u64,
-    /// 1 if the block ends in white space.
-    after_space: u64,
 }
 
 impl Words<'_> {
     /// Where the next word starts, if there is one.
     #[inline(always)]
     pub(super) fn peek(&mut self) -> Option<usize> {
-        while self.edges == 0 {
+        if self.edges == 0 {
             if self.base + BLOCK >= self.text.len() {
                 return None;
             }
-            self.base += BLOCK;
-            let spaces = spaces(self.text.as_bytes(), self.base);
-            self.edges = spaces ^ (spaces << 1 | self.after_space);
-            self.after_space = spaces >> 63;
+            (self.base, self.edges) = next_edges(self.text.as_bytes(), self.base)?;
         }
         Some(self.base + self.edges.trailing_zeros() as usize)
     }
@@ -66,6 +61,21 @@ impl<'t> Iterator for Words<'t> {
 }
 
 impl FusedIterator for Words<'_> {}
+
+/// The first block after the one at `base` in which a word starts or ends, and its edges.
+#[inline(never)]
+fn next_edges(text: &[u8], base: usize) -> Option<(usize, u64)> {
+    let mut base = base + BLOCK;
+    while base < text.len() {
+        let spaces = spaces(text, base);
+        let edges = spaces ^ (spaces << 1 | u64::from(text[base - 1].is_ascii_whitespace()));
+        if edges != 0 {
+            return Some((base, edges));
+        }
+        base += BLOCK;
+    }
+    None
+}
 
 /// A bit for each of the 64 bytes from `base` that is white space, or past the end.
 ///

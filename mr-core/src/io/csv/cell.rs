@@ -11,7 +11,8 @@ use serde::forward_to_deserialize_any;
 
 use super::ReadOptions;
 use super::rows::{Cell, Row};
-use crate::io::shown::{Shown, abridged};
+use crate::text::digits::{self, ZEROS};
+use crate::text::shown::{Shown, abridged};
 
 /// Why a row gave no record. It is one word, so that results travel in registers.
 #[derive(Debug)]
@@ -198,7 +199,7 @@ impl<'a> Value<'a> {
 /// The number that up to 16 decimal digits spell.
 #[inline(always)]
 fn digits(bytes: &[u8]) -> Option<i64> {
-    const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+    let eight_digits = |word| digits::to_number(word).map(i64::from);
     match (bytes.first_chunk().zip(bytes.last_chunk()), bytes.len()) {
         (Some((first, last)), length @ ..=16) => {
             let [first, last] = [first, last].map(|eight| u64::from_le_bytes(*eight) ^ ZEROS);
@@ -211,18 +212,6 @@ fn digits(bytes: &[u8]) -> Option<i64> {
         }),
         _ => None,
     }
-}
-
-/// The number whose digits are the bytes of `word`, if each is under ten.
-#[inline(always)]
-fn eight_digits(word: u64) -> Option<i64> {
-    if (word | word.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
-        return None;
-    }
-    // Neighbours are joined into numbers of two digits, of four, and of eight.
-    let word = (word.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
-    let word = (word.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
-    Some((word.wrapping_mul(10_000 << 32 | 1) >> 32) as i64)
 }
 
 #[cold]

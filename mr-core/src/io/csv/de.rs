@@ -14,7 +14,7 @@ use super::rows::{BadQuote, Extent, Row, Rows};
 use super::shape::{Kind, Shape};
 use crate::io::Chunk;
 use crate::io::scan::count_line_ends;
-use crate::io::shown::{Listing, Shown};
+use crate::text::shown::{Listing, Shown};
 use crate::{Error, ErrorKind, Place, Result};
 
 impl Chunk<'_> {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::rows::{Row, split_one};
 use super::shape::{Kind, Shape};
 use super::{DELIMITERS, MAX_COLUMNS, ReadOptions, delimiter_byte};
-use crate::io::shown::{Listing, Shown};
+use crate::text::shown::{Listing, Shown};
 use crate::{Error, ErrorKind, Result};
 
 /// How many rows with something in them are searched for the header.

@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde::ser::{self, Impossible, Serializer};
 
 use super::{WriteOptions, is_blank};
-use crate::io::shown::{Listing, Shown};
 use crate::io::{Layout, Output};
+use crate::text::shown::{Listing, Shown};
 use crate::{Error, ErrorKind, Result};
 
 /// Whether some program or other reads this text as a missing value.

@@ -10,6 +10,9 @@ use crate::{Error, Result};
 
 /// Write-back starts after this many bytes, so that the closing sync has little left to do.
 const WRITE_BACK: u64 = 8 << 20;
+/// Only this much of a part stays in the page cache. The rest reuses a few pages, which is quicker
+/// and leaves the cache to the input and the spills.
+const CACHED: u64 = 64 << 20;
 
 /// Takes the sealed blocks of one part, in order.
 pub(crate) struct PartWriter {
@@ -79,6 +82,9 @@ impl PartWriter {
                     let end = self.length & !0xFFFF;
                     sys::start_write_back(file, self.written_back..end)?;
                     self.written_back = end;
+                    if end > CACHED {
+                        sys::uncache(file, CACHED..end);
+                    }
                 }
                 Ok(())
             }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-pub(super) use imp::{close, exchange, start_write_back};
+pub(super) use imp::{close, exchange, start_write_back, uncache};
 
 /// Renames `from`, unless `to` exists.
 pub(super) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
@@ -61,8 +61,11 @@ mod imp {
         let to = CString::new(to.as_os_str().as_bytes())?;
         let here = libc::AT_FDCWD;
         // SAFETY: both pointers are to NUL-terminated strings that outlive the call.
-        let status = unsafe { libc::renameat2(here, from.as_ptr(), here, to.as_ptr(), flags) };
-        check(status).map_err(|cause| match cause.raw_os_error() {
+        let status = unsafe {
+            // Older C libraries have no function for it.
+            libc::syscall(libc::SYS_renameat2, here, from.as_ptr(), here, to.as_ptr(), flags)
+        };
+        check(status as _).map_err(|cause| match cause.raw_os_error() {
             Some(libc::EINVAL) => io::ErrorKind::Unsupported.into(),
             _ => cause,
         })
@@ -80,6 +83,13 @@ mod imp {
             Some(libc::EIO | libc::ENOSPC | libc::EDQUOT) => Err(cause),
             _ => Ok(()),
         })
+    }
+
+    /// Frees those cached pages of a range that are on disk already.
+    pub fn uncache(file: &File, range: Range<u64>) {
+        let (offset, length) = (range.start as _, (range.end - range.start) as _);
+        // SAFETY: the call takes no pointers, and `file` keeps the descriptor open.
+        unsafe { libc::posix_fadvise(file.as_raw_fd(), offset, length, libc::POSIX_FADV_DONTNEED) };
     }
 
     /// Closes a file. A network file system may report a failed write only here.
@@ -111,6 +121,8 @@ mod imp {
     pub fn start_write_back(_: &File, _: Range<u64>) -> io::Result<()> {
         Ok(())
     }
+
+    pub fn uncache(_: &File, _: Range<u64>) {}
 
     /// Dropping a file hides a failed write, so a regular one is synced first.
     pub fn close(file: File) -> io::Result<()> {

@@ -16,7 +16,7 @@ struct Person {
 pub fn job(input: &Path, output: &Path) -> Job<'static> {
     Dataset::read(input)
         .parse_fields(|fields, person: &mut Person| {
-            fields.text("name")?.clone_into(&mut person.name);
+            fields.text_into("name", &mut person.name)?;
             person.age = fields.number("age")?;
             person.salary = fields.number("salary")?;
             Ok(())

@@ -7,7 +7,7 @@ const CHARACTERS: usize = 60;
 const VALUES: usize = 20;
 
 /// A value or a name from a file.
-pub(super) struct Shown<'a> {
+pub(crate) struct Shown<'a> {
     text: &'a str,
     quoted: bool,
 }
@@ -36,7 +36,7 @@ impl fmt::Display for Shown<'_> {
 }
 
 /// Names, quoted and with commas between them.
-pub(super) struct Listing<I>(pub I);
+pub(crate) struct Listing<I>(pub I);
 
 impl<I: Iterator<Item: AsRef<str>> + Clone> fmt::Display for Listing<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -51,7 +51,7 @@ impl<I: Iterator<Item: AsRef<str>> + Clone> fmt::Display for Listing<I> {
 }
 
 /// Another library's message, which may quote a value of any length.
-pub(super) fn abridged(message: &str) -> String {
+pub(crate) fn abridged(message: &str) -> String {
     const END: usize = 150;
     let (head, tail) = (message.floor_char_boundary(END), message.len().saturating_sub(END));
     let tail = message.ceil_char_boundary(tail);
