@@ -37,8 +37,10 @@ pub enum ErrorKind {
     BadRecord,
     /// A value has no encoding, or a total does not fit its type.
     Encode,
-    /// Stored bytes are damaged, cut short, or of another type.
+    /// Stored bytes are damaged or cut short.
     Corrupt,
+    /// A record file is sound, but holds another type or comes from a later release.
+    Incompatible,
     /// The job cannot run as it is set up.
     Setup,
     /// The output exists, and may not be replaced.
@@ -208,6 +210,13 @@ impl fmt::Display for Error {
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+/// So that `?` works on files in a function that also runs jobs.
+impl From<io::Error> for Error {
+    fn from(cause: io::Error) -> Self {
+        Self::caused_by(ErrorKind::Io, cause)
     }
 }
 

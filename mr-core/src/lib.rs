@@ -1,4 +1,6 @@
-//! An embeddable MapReduce.
+#![doc = include_str!("crate.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
+#![cfg_attr(not(feature = "engine"), allow(rustdoc::broken_intra_doc_links))]
 
 mod error;
 pub use error::{BoxError, Error, ErrorKind, Place, Result};

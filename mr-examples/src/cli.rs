@@ -114,7 +114,7 @@ impl Cli {
 impl Inputs {
     fn input(&self) -> Input {
         self.paths.iter().fold(Input::default(), |input, path| match path.to_str() {
-            Some("-") => input.and(Input::stdin()),
+            Some("-") => input.and_stdin(),
             _ => input.and(path),
         })
     }
@@ -128,7 +128,10 @@ impl Options {
     }
 
     pub fn local(&self) -> Local {
-        let mut local = Local::new().compress_spills(self.compress_spills);
+        let mut local = Local::new();
+        if self.compress_spills {
+            local = local.compress_spills();
+        }
         if let Some(threads) = self.threads {
             local = local.threads(threads.get());
         }

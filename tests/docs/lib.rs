@@ -11,10 +11,13 @@ macro_rules! pages {
 pages! {
     readme "README.md"
     architecture "docs/architecture.md"
+    files "docs/files.md"
     hadoop "docs/hadoop.md"
     key_format "docs/key-format.md"
     keys "docs/keys.md"
     memory "docs/memory.md"
     operators "docs/operators.md"
+    record_files "docs/record-files.md"
+    spark "docs/spark.md"
     tutorial "docs/tutorial.md"
 }

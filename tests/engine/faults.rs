@@ -179,7 +179,7 @@ fn a_changed_byte_of_a_spill_file_is_a_checksum_error_and_never_a_wrong_row() {
         let local = Local::new().threads(1).shrunk(8192, 64).spill_dir(folder.path(""));
         let sorted = Dataset::stream((0..3000u64).rev()).sort();
         let mut expected = 0..;
-        let local = local.compress_spills(compress).on_progress(damage);
+        let local = if compress { local.compress_spills() } else { local }.on_progress(damage);
         let error =
             sorted.for_each_on(&local, |&n| assert_eq!(Some(n), expected.next())).unwrap_err();
         assert_eq!(error.message(), "a spill file in this folder fails its checksum");

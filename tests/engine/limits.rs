@@ -64,3 +64,13 @@ fn extreme_settings_that_can_work_do() {
         assert_eq!(Dataset::from_slice(&[2, 1]).sort().collect_on(&local).unwrap(), [1, 2]);
     }
 }
+
+#[test]
+fn more_parts_than_the_budget_can_list_are_refused_with_the_budget_needed() {
+    let sorted = |parts| Dataset::from_slice(&[2, 1]).partition_by(partition::hash(parts)).sort();
+    let local = Local::new().memory(16 * MIB);
+    assert_eq!(sorted(10_000).collect_on(&local).unwrap().len(), 2);
+    let error = sorted(20_480).collect_on(&local).unwrap_err();
+    assert!(error.message().contains("need a memory budget of 80 MiB"), "{error}");
+    assert_eq!(sorted(20_480).collect_on(&local.memory(80 * MIB)).unwrap().len(), 2);
+}

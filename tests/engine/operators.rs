@@ -179,3 +179,15 @@ fn taking_ten_of_an_input_over_the_budget_spills_nothing() {
         }
     }
 }
+
+#[test]
+fn a_take_of_records_too_wide_to_hold_spills_little_of_its_input() {
+    let wide = Dataset::stream(scrambled(4000)).map(|&n| (n, "x".repeat(40_000)));
+    let mut found = Vec::new();
+    let local = Local::new().threads(2).memory(16 * MIB);
+    let report = wide.sort().take(10).for_each_on(&local, |record| found.push(record.0)).unwrap();
+    let mut expected = Vec::from_iter(scrambled(4000));
+    expected.sort();
+    assert_eq!(found, expected[..10]);
+    assert!(report.spilled_bytes < 4000 * 40_000 / 5, "{}", report.spilled_bytes);
+}

@@ -62,5 +62,5 @@ fn a_bad_field_is_named_with_its_cause() {
     assert_eq!(read("1 1,8"), "height: \"1,8\" is not a number such as 1234.5");
     assert_eq!(read("1"), "height is missing from \"1\"; spaces or tabs split the fields");
     assert_eq!(read("1 2 3"), "\"3\" is one field too many; spaces or tabs split the fields");
-    assert!(read(&"é".repeat(9999)).len() < 100);
+    assert!(read(&"é".repeat(9999)).chars().count() < 100);
 }

@@ -74,7 +74,8 @@ fn the_row_that_breaks_the_limit_is_the_same_at_any_thread_count_and_nothing_is_
                 .map_err(|error| scratch.show(&error))
         })
     };
-    assert_eq!(run(0), Err("in:3: invalid digit found in string".into()));
+    let unskipped = at_every_cut(|local| scratch.show(&job.run_on(local).unwrap_err()));
+    assert_eq!(unskipped, "in:3: invalid digit found in string");
     assert_says(run(40), &["in:123: invalid digit", "than the 40 that may be skipped"]);
     assert_says(run(99), &["in:300: invalid digit"]);
     assert_says(run(100), &["in:301: the text is not valid"]);
@@ -115,4 +116,13 @@ fn a_fault_that_concerns_more_than_one_row_is_never_skipped() {
         read(pairs("a,b\n1,x\n").try_flat_map(|_, _| Err("half done".into()))),
         &["in:2: half done"],
     );
+}
+
+#[test]
+fn a_log_of_bad_rows_that_could_hold_none_is_refused() {
+    let scratch = Scratch::new();
+    let local = local().write_bad_rows(Output::file(scratch.path("bad")));
+    let error = Dataset::from_slice(&[1]).collect_on(&local).unwrap_err();
+    assert!(error.message().contains("needs skip_bad_rows"), "{error}");
+    assert!(names(scratch.root()).is_empty());
 }

@@ -339,3 +339,18 @@ proptest! {
         prop_assert_eq!(signed, text.parse().ok());
     }
 }
+
+#[test]
+fn a_decimal_comma_applies_to_decimal_types() {
+    let scratch = Scratch::new();
+    let read = |text: &str| {
+        let input = Input::from(scratch.file("in", text)).decimal_comma().delimiter(';');
+        let prices = rows::<(rust_decimal::Decimal,)>(&input, &local());
+        let prices = prices.map_err(|error| scratch.show(&error))?;
+        Ok(Vec::from_iter(prices.iter().map(|price| price.0.to_string())))
+    };
+    assert_eq!(read("1,10\n\"-2,5\"\n7\n").unwrap(), ["1.10", "-2.5", "7"]);
+    assert_says(read("1.100\n"), &["in:1", "thousands separators"]);
+    assert_says(read("1.100,50\n"), &["in:1", "thousands separators"]);
+    assert_says(read("1.5\n"), &["in:1", "a point is no decimal mark"]);
+}

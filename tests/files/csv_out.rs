@@ -81,7 +81,7 @@ proptest! {
         let narrow: Vec<_> = texts.iter().cloned().map(|only| Narrow { only }).collect();
         prop_assert_eq!(read_back(&narrow, delimiter, &missing, true), narrow);
         let pairs: Vec<_> = texts.iter().cloned().zip(texts.iter().rev().cloned()).collect();
-        prop_assert_eq!(read_back(&pairs, delimiter, &missing, true), pairs);
+        prop_assert_eq!(read_back(&pairs, delimiter, &missing, false), pairs);
         prop_assert_eq!(read_back(&texts, delimiter, &missing, true), texts);
     }
 
@@ -97,7 +97,7 @@ proptest! {
 #[test]
 fn only_text_that_could_be_misread_is_quoted() {
     let texts = ["a b", "", " a", "a\t", "NA", "n/a", "a\"b", "a;b", "12"];
-    let expected = "a b,\"\",\" a\",\"a\t\",\"NA\",\"n/a\",\"a\"\"b\",a;b,12\n";
+    let expected = "a b,\"\",\" a\",\"a\t\",\"NA\",\"n/a\",\"a\"\"b\",\"a;b\",12\n";
     assert_eq!(written(&[texts], |output| output).unwrap(), expected);
 }
 
@@ -144,4 +144,19 @@ fn what_could_not_be_read_back_is_refused() {
     assert_says(written(&maps, same), &["the same columns", "\"a\"", "\"b\""]);
     assert_says(written(&[1], |output| output.delimiter('"')), &["cannot be a delimiter"]);
     assert_says(written(&[1], |output| output.missing("a,b")), &["cannot spell a missing value"]);
+}
+
+#[test]
+fn a_row_of_missing_values_reads_back_whatever_type_allows_them() {
+    #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+    struct Wrapped(Option<u8>);
+    #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+    struct Nullable {
+        #[serde(deserialize_with = "Option::deserialize")]
+        custom: Option<u8>,
+        wrapped: Wrapped,
+        any: serde_json::Value,
+    }
+    let records = [Nullable { custom: None, wrapped: Wrapped(None), any: serde_json::Value::Null }];
+    assert_eq!(read_back(&records, ',', "", false), records);
 }

@@ -39,7 +39,10 @@ fn stored<T: Record + Sync>(records: &[T], compression: Compression) -> Vec<u8> 
 fn read<T: Record>(scratch: &Scratch, bytes: &[u8]) -> Result<Vec<T::Owned>, String> {
     let read = Dataset::<T>::read_records(scratch.file("in", bytes)).collect_on(&in_pieces(48, 2));
     read.map_err(|error| {
-        assert_eq!(error.kind(), ErrorKind::Corrupt, "{error}");
+        let is_sound =
+            ["another type", "later release"].iter().any(|it| error.message().contains(it));
+        let kind = if is_sound { ErrorKind::Incompatible } else { ErrorKind::Corrupt };
+        assert_eq!(error.kind(), kind, "{error}");
         scratch.show(&error)
     })
 }
@@ -204,7 +207,7 @@ fn reading_as_another_type_names_the_field_and_a_renamed_type_is_the_same() {
 fn text_and_a_later_version_are_refused_as_what_they_are() {
     let scratch = Scratch::new();
     assert_says(read::<u8>(&scratch, b"a,b\n"), &["not a record file"]);
-    assert_says(read::<u8>(&scratch, &frame(2, 1, 0, b"")), &["version 2", "reads version 1"]);
+    assert_says(read::<u8>(&scratch, &frame(2, 1, 0, b"")), &["a later release", "version 2"]);
 }
 
 #[test]

@@ -17,6 +17,9 @@ use crate::{Error, ErrorKind, Keyed, Order, Record, Result};
 impl<'a, T: Record + ?Sized, O: Order<T> + 'a> Sorted<'a, T, O> {
     /// The number of records in each group, under its group key.
     ///
+    /// The key is a plain value of its type. Sorted or joined again, it has neither the direction nor
+    /// the collation of this order; [`combine`](Self::combine) keeps both.
+    ///
     /// ```
     /// use mr_core::{Dataset, Keyed};
     ///
@@ -29,7 +32,7 @@ impl<'a, T: Record + ?Sized, O: Order<T> + 'a> Sorted<'a, T, O> {
         self.totals(Step::here("count"), Fold::Count, |_| 1u64.to_le(), |count| Ok(count.to_le()))
     }
 
-    /// The sum of `term` over each group, under its group key.
+    /// The sum of `term` over each group, under its plain group key, as from [`count`](Self::count).
     ///
     /// Integers add exactly, and a sum that does not fit their type fails the job. Floats add in
     /// sorted order, so that every run gives the same bits.

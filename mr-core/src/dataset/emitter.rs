@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::fmt;
 
 use super::node::Next;
+use super::seal::Seal;
 use crate::plan::{Context, Step};
 use crate::{BoxError, Error, Record, Result};
 
@@ -102,6 +103,9 @@ pub trait Emit<M> {
     type Record: ?Sized;
 
     #[doc(hidden)]
+    const SEAL: Seal;
+
+    #[doc(hidden)]
     fn as_record(&self) -> &Self::Record;
 }
 
@@ -110,6 +114,7 @@ pub enum Owned {}
 
 impl<U: ?Sized> Emit<Borrowed> for &U {
     type Record = U;
+    const SEAL: Seal = Seal;
 
     fn as_record(&self) -> &U {
         self
@@ -118,6 +123,7 @@ impl<U: ?Sized> Emit<Borrowed> for &U {
 
 impl<U: Record> Emit<Owned> for U {
     type Record = U;
+    const SEAL: Seal = Seal;
 
     fn as_record(&self) -> &U {
         self

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::group::{Decoded, Decoder};
 use super::node::Erased;
 use super::pairs::{Full, Inner, Join, Left, Method, for_each_key};
+use super::seal::Seal;
 use super::sorted::Shuffled;
 use super::{Dataset, Emitter, Group, Sorted};
 use crate::plan::{ShuffleSpec, Step};
@@ -18,15 +19,22 @@ use crate::{Order, Record};
     note = "both group keys need the same types, directions and collations, in the same order",
     note = "mark the fields to join on with `#[sort(group)]`, or name an order and use `sort_by`"
 )]
-pub trait JoinsWith<Right: ?Sized> {}
+pub trait JoinsWith<Right: ?Sized> {
+    #[doc(hidden)]
+    const SEAL: Seal;
+}
 
 #[diagnostic::do_not_recommend]
-impl<K: ?Sized> JoinsWith<K> for K {}
+impl<K: ?Sized> JoinsWith<K> for K {
+    const SEAL: Seal = Seal;
+}
 
 /// With only one impl, the compiler would report a mismatch of types, and not the message above.
 #[doc(hidden)]
 #[diagnostic::do_not_recommend]
-impl<K: ?Sized> JoinsWith<NoKey<K>> for K {}
+impl<K: ?Sized> JoinsWith<NoKey<K>> for K {
+    const SEAL: Seal = Seal;
+}
 
 pub struct NoKey<K: ?Sized>(PhantomData<K>);
 

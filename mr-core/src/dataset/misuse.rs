@@ -1,6 +1,6 @@
 //! Methods that exist only so that the compiler can say what to do instead.
 
-use super::{Dataset, Partitioned};
+use super::{Dataset, Partitioned, Sorted};
 
 #[diagnostic::on_unimplemented(
     message = "this method works on sorted records, and these are not sorted yet",
@@ -45,3 +45,41 @@ needs_sorting!(
     anti_join(A),
     cogroup(A, B)
 );
+
+#[diagnostic::on_unimplemented(
+    message = "this method works on a `Dataset`, and these records are `Sorted`",
+    label = "call `.records()` before this",
+    note = "`records()` keeps their order and their parts"
+)]
+pub trait IsDataset {}
+
+macro_rules! needs_records {
+    ($($method:ident)*) => {
+        impl<'a, T: ?Sized, O> Sorted<'a, T, O> {$(
+            #[doc(hidden)]
+            pub fn $method<A>(self, _: impl Fn(&T) -> A) -> Dataset<'a, A> where Self: IsDataset {
+                unreachable!("nothing implements the trait")
+            }
+        )*}
+    };
+}
+needs_records!(map try_map filter filter_map key_by);
+
+#[diagnostic::on_unimplemented(
+    message = "mr sorts and groups by a record's own key",
+    label = "write `.key_by(closure).sort()` for a computed key",
+    note = "or mark the key's fields with `#[sort]`, and call `.sort()`"
+)]
+pub trait TakesKeyClosure {}
+
+macro_rules! needs_key_by {
+    ($($method:ident)*) => {
+        impl<T: ?Sized> Dataset<'_, T> {$(
+            #[doc(hidden)]
+            pub fn $method<K>(self, _: impl Fn(&T) -> K) -> Self where Self: TakesKeyClosure {
+                self
+            }
+        )*}
+    };
+}
+needs_key_by!(sort_by_key group_by);

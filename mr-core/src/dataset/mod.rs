@@ -31,6 +31,11 @@ pub use pairs::{Full, Inner, Join, Left};
 pub use sorted::{Partitioned, Sorted};
 pub use write::{Job, Line};
 
+mod seal {
+    /// Other crates cannot name this, and so cannot implement a trait that holds one.
+    pub struct Seal;
+}
+
 /// Records of type `T` that a job will compute. Nothing runs until an output is asked for.
 ///
 /// Closures receive records by reference, and may borrow from their surroundings for `'a`. A clone

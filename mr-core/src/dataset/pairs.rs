@@ -138,7 +138,13 @@ where
     LO: Order<L> + 'a,
     RO: Order<R> + 'a,
 {
-    /// One record for each pair. [`join`](crate::Sorted::join) has an example.
+    /// One record for each pair.
+    ///
+    /// ```
+    /// let [left, right] = [&[1, 2], &[2, 3]].map(|side| mr_core::Dataset::from_slice(side).sort());
+    /// assert_eq!(left.join(right).map(|l, r| l + r).collect()?, [4]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
     pub fn map<U>(self, map: impl Fn(&L, &R) -> U + Send + Sync + 'a) -> Dataset<'a, U> {
         self.pairs([false, false], move |left, right| Some(map(left?, right?)))
     }
@@ -151,7 +157,13 @@ where
     LO: Order<L> + 'a,
     RO: Order<R> + 'a,
 {
-    /// One record for each pair or unmatched left record. [`left_join`](crate::Sorted::left_join) has an example.
+    /// One record for each pair or unmatched left record.
+    ///
+    /// ```
+    /// let [left, right] = [&[1, 2], &[2, 3]].map(|side| mr_core::Dataset::from_slice(side).sort());
+    /// assert_eq!(left.left_join(right).map(|l, r| l + r.unwrap_or(&0)).collect()?, [1, 4]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
     pub fn map<U>(self, map: impl Fn(&L, Option<&R>) -> U + Send + Sync + 'a) -> Dataset<'a, U> {
         self.pairs([true, false], move |left, right| Some(map(left?, right)))
     }
@@ -164,7 +176,13 @@ where
     LO: Order<L> + 'a,
     RO: Order<R> + 'a,
 {
-    /// One record for each pair or unmatched record. [`full_join`](crate::Sorted::full_join) has an example.
+    /// One record for each pair or unmatched record.
+    ///
+    /// ```
+    /// let [left, right] = [&[1, 2], &[2, 3]].map(|side| mr_core::Dataset::from_slice(side).sort());
+    /// assert_eq!(left.full_join(right).map(|l, r| l.is_some() && r.is_some()).collect()?, [false, true, false]);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
     pub fn map<U>(
         self,
         map: impl Fn(Option<&L>, Option<&R>) -> U + Send + Sync + 'a,

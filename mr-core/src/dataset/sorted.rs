@@ -14,7 +14,6 @@ use crate::{ByKey, Order, Record, Result, SortKey};
 
 /// A dataset with a partitioner, waiting for its order.
 #[must_use = "a partitioner does nothing until the records are sorted"]
-#[derive(Debug)]
 pub struct Partitioned<'a, T: ?Sized, P> {
     pub(super) input: Dataset<'a, T>,
     partitioner: P,
@@ -200,7 +199,8 @@ impl<'a, T: Record + ?Sized, O: Order<T> + 'a> Sorted<'a, T, O> {
 
     /// The first `count` records in key order, over all parts.
     ///
-    /// Workers keep only their best `count`, so a short list spills nothing, whatever the input.
+    /// Workers keep only their best `count`, so nothing spills, whatever the size of the input, as
+    /// long as `count` records take less than a 16th of a worker's share of the budget.
     ///
     /// ```
     /// let smallest = mr_core::Dataset::stream((0..100_000).rev()).sort().take(3);
@@ -293,6 +293,12 @@ impl Origin for Shuffled<'_> {
 impl<T: ?Sized, P: Clone> Clone for Partitioned<'_, T, P> {
     fn clone(&self) -> Self {
         Self { input: self.input.clone(), partitioner: self.partitioner.clone() }
+    }
+}
+
+impl<T: ?Sized, P> fmt::Debug for Partitioned<'_, T, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Partitioned<{}>", std::any::type_name::<T>())
     }
 }
 

@@ -123,6 +123,24 @@ impl<'a, T: ?Sized> Dataset<'a, T> {
         self.filter_init(|| (), move |(), record| keep(record))
     }
 
+    /// A record for each that `map` gives one for.
+    ///
+    /// ```
+    /// let letters = mr_core::Dataset::from_slice(&["one", ""]).filter_map(|word| word.chars().next());
+    /// assert_eq!(letters.collect()?, ['o']);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn filter_map<U>(self, map: impl Fn(&T) -> Option<U> + Send + Sync + 'a) -> Dataset<'a, U> {
+        self.step(
+            Step::here("filter_map"),
+            || (),
+            move |(), record, next, context| {
+                map(record).map_or(Ok(()), |made| next(&made, context))
+            },
+        )
+    }
+
     /// As [`filter`](Self::filter), with state for each worker, such as a clone of a regex.
     ///
     /// ```

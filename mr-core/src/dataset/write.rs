@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::node::Erased;
+use super::seal::Seal;
 use super::{Dataset, Sorted};
 use crate::exec::{Target, Work};
 use crate::io::Layout;
@@ -178,6 +179,9 @@ impl fmt::Debug for Job<'_> {
 )]
 pub trait Line<M> {
     #[doc(hidden)]
+    const SEAL: Seal;
+
+    #[doc(hidden)]
     fn write_line(&self, line: &mut LineBuf<'_>);
 }
 
@@ -186,6 +190,8 @@ pub enum Bytes {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Display + ?Sized> Line<Text> for T {
+    const SEAL: Seal = Seal;
+
     #[inline]
     fn write_line(&self, line: &mut LineBuf<'_>) {
         write!(line, "{self}");
@@ -193,6 +199,8 @@ impl<T: Display + ?Sized> Line<Text> for T {
 }
 
 impl Line<Bytes> for [u8] {
+    const SEAL: Seal = Seal;
+
     #[inline]
     fn write_line(&self, line: &mut LineBuf<'_>) {
         line.push(self);
@@ -200,6 +208,8 @@ impl Line<Bytes> for [u8] {
 }
 
 impl Line<Bytes> for Vec<u8> {
+    const SEAL: Seal = Seal;
+
     #[inline]
     fn write_line(&self, line: &mut LineBuf<'_>) {
         line.push(self);

@@ -22,11 +22,11 @@ thread_local! {
 ///     n % 2 == 0
 /// });
 /// let report = even.for_each(|_| ())?;
-/// assert_eq!(report.counters["odd"], 2);
+/// assert_eq!(report.counter(ODD), 2);
 /// # Ok::<(), mr_core::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Counter(&'static str);
+pub struct Counter(pub(super) &'static str);
 
 impl Counter {
     /// The counter of this name.

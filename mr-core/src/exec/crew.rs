@@ -8,8 +8,7 @@ use std::time::Duration;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::skipped::Ledger;
-use crate::control::Control;
-use crate::shuffle::lock;
+use crate::control::{Control, lock};
 use crate::stop::Stop;
 use crate::{Error, ErrorKind, Result};
 

@@ -94,7 +94,7 @@ impl Drain for Inlet<'_, '_> {
                 collector.take(bytes, self.worker.task(), self.worker)
             }
             Way::Outlet { ordered, scratch } => {
-                ordered.outlet().seal(bytes, records, scratch)?;
+                ordered.outlet().seal(bytes, scratch)?;
                 ordered.put(self.turn, bytes, records, self.worker)
             }
         }

@@ -12,11 +12,11 @@ use super::pass::Pass;
 use super::progress::Meter;
 use super::{PartReport, Report, counter};
 use crate::Result;
-use crate::control::Control;
+use crate::control::{Control, lock};
 use crate::io::{ReadLimits, Splitter};
 use crate::partition::Rule;
 use crate::plan::{Flow, Lookup, Shuffle, ShuffleSpec, Source};
-use crate::shuffle::{Budget, Indexed, KeyRange, LookupTable, RangeBuffers, Runs, Store, lock};
+use crate::shuffle::{Budget, Indexed, KeyRange, LookupTable, RangeBuffers, Runs, Store};
 use crate::stop::Stop;
 
 /// One running job.

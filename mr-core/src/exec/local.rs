@@ -13,8 +13,10 @@ use super::outlet::Persister;
 use super::progress::{Callback, Meter};
 use super::skipped::Ledger;
 use super::{Executor, Progress, Report, Target, Work, role};
+use crate::control::lock;
 use crate::io::Staged;
-use crate::shuffle::{Budget, Settings, Store, lock};
+use crate::plan::Flow;
+use crate::shuffle::{Budget, Settings, Store};
 use crate::{CancelToken, Error, ErrorKind, Output, Result};
 
 /// Runs jobs on this machine's cores, each within a memory budget.
@@ -41,6 +43,7 @@ pub struct Local {
     pub(crate) bad_rows: Option<Output>,
     token: CancelToken,
     on_progress: Option<Arc<Callback>>,
+    on_report: Option<Arc<dyn Fn(&Report) + Send + Sync>>,
     shrunk: Option<(usize, usize)>,
 }
 
@@ -97,10 +100,10 @@ impl Local {
     /// Compresses spill files with LZ4, which pays on a slow or small disk.
     ///
     /// ```
-    /// let local = mr_core::Local::new().compress_spills(true);
+    /// let local = mr_core::Local::new().compress_spills();
     /// ```
-    pub fn compress_spills(mut self, compress: bool) -> Self {
-        self.compress_spills = compress;
+    pub fn compress_spills(mut self) -> Self {
+        self.compress_spills = true;
         self
     }
 
@@ -124,7 +127,8 @@ impl Local {
     /// Writes the rows that a job skips as JSON Lines, in input order.
     ///
     /// Each has a `file`, `line`, `reason`, `stage` and `row`, which are null where they do not
-    /// apply. They are committed just before the job's own output.
+    /// apply. They are committed just before the job's own output. Every job on this `Local`
+    /// writes the file anew, so give each job that may skip rows one of its own.
     ///
     /// ```
     /// use mr_core::{Dataset, Local, Output};
@@ -152,8 +156,8 @@ impl Local {
         self
     }
 
-    /// Calls `callback` after every megabyte or so of work, from any of the job's threads but never
-    /// from two at once.
+    /// Calls `callback` after each task, which is usually a few megabytes of work. Calls come from
+    /// any of the job's threads, but never from two at once.
     ///
     /// ```
     /// let local = mr_core::Local::new().on_progress(|progress| {
@@ -165,6 +169,22 @@ impl Local {
         self
     }
 
+    /// Calls `callback` with the report of each job that succeeds. This is the way to the reports
+    /// of `collect`, `iter` and `persist`.
+    ///
+    /// ```
+    /// let (sender, skipped) = std::sync::mpsc::channel();
+    /// let local = mr_core::Local::new().skip_bad_rows(10);
+    /// let local = local.on_report(move |report| sender.send(report.skipped_rows).unwrap());
+    /// mr_core::Dataset::from_slice(&["1", "two"]).parse::<u8>().persist_on(&local)?;
+    /// assert_eq!(skipped.try_recv(), Ok(1));
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    pub fn on_report(mut self, callback: impl Fn(&Report) + Send + Sync + 'static) -> Self {
+        self.on_report = Some(Arc::new(callback));
+        self
+    }
+
     /// For this crate's tests: spills every run, with buffers of `buffer` bytes, and reads at most
     /// `fan_in` runs at once.
     #[doc(hidden)]
@@ -173,14 +193,15 @@ impl Local {
         self
     }
 
-    pub(crate) fn budget(&self, has_lookups: bool) -> Result<Budget> {
+    pub(crate) fn budget(&self, flow: &Flow<'_>) -> Result<Budget> {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         Budget::new(&Settings {
             memory: self.memory.unwrap_or_else(default_memory),
             threads: self.threads.unwrap_or_else(cores),
             max_record: self.max_record,
             compress_spills: self.compress_spills,
-            has_lookups,
+            has_lookups: flow.has_lookups(),
+            parts: flow.shuffles().map(|shuffle| shuffle.spec.rule.parts()).max().unwrap_or(1),
             shrunk: self.shrunk,
         })
     }
@@ -199,14 +220,10 @@ impl Local {
     }
 
     /// Runs such a task, which is stopped only by ending its process.
-    pub(crate) fn run_into(
-        &self,
-        flow: &crate::plan::Flow<'_>,
-        outlet: &dyn super::Outlet,
-    ) -> Result<Report> {
+    pub(crate) fn run_into(&self, flow: &Flow<'_>, outlet: &dyn super::Outlet) -> Result<Report> {
         let stop = crate::stop::Stop::new(CancelToken::new());
         let spill_dir = self.spill_dir.clone().unwrap_or_else(std::env::temp_dir);
-        let budget = self.budget(flow.has_lookups())?;
+        let budget = self.budget(flow)?;
         let engine = Engine::new(budget, &spill_dir, stop, Meter::new(None, 0))?;
         *lock(&engine.crew.skipped) = Ledger::new(self.skip_bad_rows, None)?;
         engine.run(flow, outlet)
@@ -217,13 +234,13 @@ impl Executor for Local {
     fn execute(&self, Work { flow, target, stop }: Work<'_>) -> Result<Report> {
         let (_span, started) = (tracing::info_span!("job").entered(), Instant::now());
         flow.check()?;
-        let budget = self.budget(flow.has_lookups())?;
+        let budget = self.budget(&flow)?;
         let spill_dir = self.spill_dir.clone().unwrap_or_else(std::env::temp_dir);
         if self.spill_dir.is_some() {
             Store::check_folder(&spill_dir)?;
         }
         let meter = Meter::new(self.on_progress.as_deref(), flow.all_stages().len());
-        let engine = Engine::new(budget.clone(), &spill_dir, stop, meter)?;
+        let engine = Engine::new(budget.clone(), &spill_dir, stop.clone(), meter)?;
         *lock(&engine.crew.skipped) = Ledger::new(self.skip_bad_rows, self.bad_rows.as_ref())?;
         let report = match target {
             Target::Files { .. } if role::is_worker() => {
@@ -234,7 +251,7 @@ impl Executor for Local {
             Target::Files { output, layout } => {
                 let staged = Staged::create(output, &layout, flow.parts())?;
                 let report = engine.run(&flow, &staged)?;
-                staged.commit()?;
+                staged.commit(&|| stop.check_token())?;
                 report
             }
             Target::Caller(sender) => engine.run(&flow, &Mutex::new(sender))?,
@@ -246,7 +263,9 @@ impl Executor for Local {
                 report
             }
         };
-        Ok(Report { time: started.elapsed(), ..report })
+        let report = Report { time: started.elapsed(), ..report };
+        self.on_report.iter().for_each(|callback| callback(&report));
+        Ok(report)
     }
 
     fn token(&self) -> CancelToken {

@@ -12,8 +12,8 @@ use super::PartReport;
 use super::crew::Worker;
 use super::outlet::{Outlet, Writer};
 use crate::Result;
-use crate::control::Control;
-use crate::shuffle::{Budget, lock};
+use crate::control::{Control, lock};
+use crate::shuffle::Budget;
 
 pub(crate) struct Ordered<'o> {
     outlet: &'o dyn Outlet,

@@ -5,9 +5,10 @@ use std::sync::Mutex;
 use std::sync::mpsc::SyncSender;
 
 use crate::Result;
+use crate::control::lock;
 use crate::io::{PartWriter, Staged};
 use crate::plan::Persisted;
-use crate::shuffle::{LookupTable, Store, TapeWriter, lock};
+use crate::shuffle::{LookupTable, Store, TapeWriter};
 use crate::stop::cancelled;
 
 /// A persisted result is read back in tasks of about this many bytes.
@@ -20,7 +21,7 @@ pub(crate) trait Outlet: Sync {
     }
 
     /// Gives a block its stored form. Workers do this side by side.
-    fn seal(&self, _block: &mut Vec<u8>, _records: u64, _scratch: &mut Vec<u8>) -> Result<()> {
+    fn seal(&self, _block: &mut Vec<u8>, _scratch: &mut Vec<u8>) -> Result<()> {
         Ok(())
     }
 
@@ -41,8 +42,8 @@ impl Outlet for Staged {
         Staged::is_one_stream(self)
     }
 
-    fn seal(&self, block: &mut Vec<u8>, records: u64, scratch: &mut Vec<u8>) -> Result<()> {
-        Staged::seal(self, block, records, scratch)
+    fn seal(&self, block: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<()> {
+        Staged::seal(self, block, scratch)
     }
 
     fn open(&self, stream: usize) -> Result<Box<dyn Writer + '_>> {

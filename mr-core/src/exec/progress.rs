@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use crate::shuffle::lock;
+use crate::control::lock;
 
 /// What [`Local::on_progress`](crate::Local::on_progress) is told.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Counter;
 use crate::plan::Tally;
 
 /// What a finished job did.
@@ -32,13 +33,24 @@ pub struct Report {
     pub spilled_bytes: u64,
     /// The most times that a row was merged into a longer run before its last sort.
     pub merge_levels: u32,
-    /// The total of each [`Counter`](crate::Counter) that was added to.
+    /// The total of each [`Counter`] that was added to.
     pub counters: BTreeMap<String, u64>,
     /// From the start of the job to its commit.
     pub time: Duration,
 }
 
 impl Report {
+    /// The total of `counter`, which is 0 if nothing was added to it.
+    ///
+    /// ```
+    /// let report = mr_core::Dataset::from_slice(&[1]).for_each(|_| ())?;
+    /// assert_eq!(report.counter(mr_core::Counter::new("unused")), 0);
+    /// # Ok::<(), mr_core::Error>(())
+    /// ```
+    pub fn counter(&self, counter: Counter) -> u64 {
+        self.counters.get(counter.0).copied().unwrap_or(0)
+    }
+
     pub(crate) fn count(&mut self, counter: &str, amount: u64) {
         let total = self.counters.entry(counter.to_owned()).or_default();
         *total = total.saturating_add(amount);

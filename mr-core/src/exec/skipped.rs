@@ -6,7 +6,7 @@ use std::mem;
 use serde::Serialize;
 
 use crate::io::{Layout, PartWriter, Staged, write_json_line};
-use crate::{Error, Output, Result};
+use crate::{Error, ErrorKind, Output, Result};
 
 /// About how many bytes may wait for older tasks, and wait to be written.
 const HELD: usize = 128 << 10;
@@ -46,7 +46,12 @@ impl Ledger {
     pub fn new(limit: u64, log: Option<&Output>) -> Result<Self> {
         let mut ledger = Self { limit, ..Self::default() };
         if let Some(output) = log {
-            let staged = Staged::create(output, &Layout::Lines, 1)?;
+            if limit == 0 {
+                let message = "write_bad_rows needs skip_bad_rows, or no row would be written";
+                return Err(Error::new(ErrorKind::Setup, message));
+            }
+            let staged = Staged::create(output, &Layout::Lines, 1)
+                .map_err(|error| error.with_note("each job needs its own file for bad rows"))?;
             ledger.log = Some(Log { writer: staged.writer(0)?, staged, block: Vec::new() });
         }
         Ok(ledger)
@@ -104,7 +109,7 @@ impl Ledger {
         if let Some(mut log) = self.log {
             log.flush()?;
             log.writer.finish()?;
-            log.staged.commit()?;
+            log.staged.commit(&|| Ok(()))?;
         }
         Ok(self.settled)
     }
@@ -122,7 +127,7 @@ impl Log {
 
     fn flush(&mut self) -> Result<()> {
         let mut block = mem::take(&mut self.block);
-        self.staged.seal(&mut block, 0, &mut Vec::new())?;
+        self.staged.seal(&mut block, &mut Vec::new())?;
         self.writer.write(&block)
     }
 }

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};
 
 use super::pass::{Pass, Supply, Task};
-use crate::control::Control;
+use crate::control::{Control, lock};
 use crate::plan::{Blocks, Feed, Persisted, Shuffle, SortedRows, Source, Watch};
-use crate::shuffle::{self, KeyRange, Op, RangeBuffers, TapeReader, lock};
+use crate::shuffle::{self, KeyRange, Op, RangeBuffers, TapeReader};
 use crate::{Error, ErrorKind, Result};
 
 /// What an input of unknown size is taken for.

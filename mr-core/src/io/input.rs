@@ -38,7 +38,7 @@ pub(crate) enum Origin {
 }
 
 impl Input {
-    /// Standard input. A process can read it once.
+    /// Standard input. A process can read it once, and must not hold its lock meanwhile.
     ///
     /// ```
     /// assert_eq!(mr_core::Input::stdin().to_string(), "standard input");
@@ -47,14 +47,25 @@ impl Input {
         Self { origins: vec![Origin::Stdin], ..Self::default() }
     }
 
-    /// Reads the files of `more` after these. The options of `self` apply to all.
+    /// Reads one more file, folder or glob, with the same options.
     ///
     /// ```
     /// let input = mr_core::Input::stdin().and("footer.txt");
     /// assert_eq!(input.to_string(), "standard input, footer.txt");
     /// ```
-    pub fn and(mut self, more: impl Into<Input>) -> Self {
-        self.origins.extend(more.into().origins);
+    pub fn and(mut self, path: impl AsRef<Path>) -> Self {
+        self.origins.push(Origin::Path(path.as_ref().into()));
+        self
+    }
+
+    /// Reads [standard input](Self::stdin) next.
+    ///
+    /// ```
+    /// let input = mr_core::Input::from("header.txt").and_stdin();
+    /// assert_eq!(input.to_string(), "header.txt, standard input");
+    /// ```
+    pub fn and_stdin(mut self) -> Self {
+        self.origins.push(Origin::Stdin);
         self
     }
 

@@ -64,7 +64,7 @@ impl Output {
         Self::new(Target::File(path.as_ref().into()))
     }
 
-    /// Standard output, with all the parts in order.
+    /// Standard output, with all the parts in order. The caller must not hold its lock meanwhile.
     ///
     /// ```
     /// assert_eq!(mr_core::Output::stdout().to_string(), "standard output");

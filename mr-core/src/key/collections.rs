@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::needs_drop;
 
 use super::layout::CollationOf;
-use super::{Direction, SortKey, Whole};
+use super::{Direction, Joining, SortKey};
 use crate::Result;
 use crate::record::{Reader, corrupt};
 
@@ -48,7 +48,7 @@ fn compare_items<I: ExactSizeIterator>(
 macro_rules! list {
     ($($list:ty),*) => {$(
         impl<T: SortKey<Owned = T>> SortKey for $list {
-            type Layout = Whole<Vec<T>, CollationOf<T>>;
+            type Layout = Joining<Vec<T>, CollationOf<T>>;
             const EXACT: bool = T::EXACT;
 
             #[inline]
@@ -87,7 +87,7 @@ macro_rules! list {
 list!([T], Vec<T>);
 
 impl<T: SortKey<Owned = T>, const N: usize> SortKey for [T; N] {
-    type Layout = Whole<Self, CollationOf<T>>;
+    type Layout = Joining<Self, CollationOf<T>>;
     const EXACT: bool = T::EXACT;
 
     #[inline]
@@ -138,7 +138,7 @@ fn skip_items<T: SortKey>(direction: Direction, input: &mut Reader<'_>) -> Resul
 }
 
 impl<T: SortKey<Owned = T> + Ord> SortKey for BTreeSet<T> {
-    type Layout = Whole<Self, CollationOf<T>>;
+    type Layout = Joining<Self, CollationOf<T>>;
     const EXACT: bool = T::EXACT;
 
     fn key_cmp(&self, other: &Self) -> Ordering {
@@ -161,7 +161,7 @@ impl<T: SortKey<Owned = T> + Ord> SortKey for BTreeSet<T> {
 }
 
 impl<K: SortKey<Owned = K> + Ord, V: SortKey<Owned = V>> SortKey for BTreeMap<K, V> {
-    type Layout = Whole<Self, CollationOf<(K, V)>>;
+    type Layout = Joining<Self, CollationOf<(K, V)>>;
     const EXACT: bool = K::EXACT && V::EXACT;
 
     fn key_cmp(&self, other: &Self) -> Ordering {

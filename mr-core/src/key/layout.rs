@@ -74,8 +74,21 @@ impl<T: Record + ?Sized, R: Rows<T>, S, C: Decodability> Layout<T> for Laid<R, S
     type Collation = C;
 }
 
-/// The [layout](SortKey::Layout) of a key that is one field, and joins keys of the type `T`.
-pub type Whole<T, C = Plain> = Laid<OneField, T, C>;
+/// The [layout](SortKey::Layout) of a key that is one field, and joins keys of its own type.
+#[derive(Debug)]
+pub enum Whole {}
+
+impl<T: Record> Layout<T> for Whole
+where
+    OneField: Rows<T>,
+{
+    type Rows = OneField;
+    type Signature = T;
+    type Collation = Plain;
+}
+
+/// The layout of a key that is one field, and joins keys of the type `T`.
+pub type Joining<T, C = Plain> = Laid<OneField, T, C>;
 
 /// The layout of a derived key that holds its whole value, in the columns `K`.
 pub struct Composed<R, K>(PhantomData<(R, K)>);

@@ -29,6 +29,7 @@ pub(crate) mod varint;
 use std::cmp::Ordering;
 
 pub use keyed::Keyed;
+pub(crate) use layout::Joining;
 pub use layout::{Collated, Plain, Whole};
 pub use order::{ByKey, Order};
 pub use prefix::{After, KeyPrefix, Start};
@@ -96,7 +97,7 @@ impl Direction {
             `BTreeMap`"
 )]
 pub trait SortKey: Record {
-    /// How the key groups and joins. For a type written by hand this is [`Whole<Self>`].
+    /// How the key groups and joins. For a type written by hand this is [`Whole`].
     type Layout: layout::Layout<Self>;
 
     /// Whether [`read_key`](Self::read_key) gives back exactly the value that was written. If not,

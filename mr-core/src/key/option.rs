@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::form::{Form, Own, key_by_form};
 use super::join::Walk;
 use super::layout::{CollationOf, SignatureOf};
-use super::{Direction, SortKey, Whole};
+use super::{Direction, Joining, SortKey};
 use crate::Result;
 use crate::record::{Reader, corrupt};
 
@@ -84,6 +84,6 @@ where
 }
 
 impl<T: SortKey<Owned = T>> SortKey for Option<T> {
-    type Layout = Whole<SignatureOf<T>, CollationOf<T>>;
+    type Layout = Joining<SignatureOf<T>, CollationOf<T>>;
     key_by_form!(Nullable<Own, false>);
 }

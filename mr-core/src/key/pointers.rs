@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use super::join::Walk;
 use super::layout::{CollationOf, SignatureOf};
-use super::{Direction, SortKey, Whole};
+use super::{Direction, Joining, SortKey};
 use crate::Result;
 use crate::record::{Reader, Record};
 
 /// The items that are the same for every pointer to `T`.
 macro_rules! as_pointee {
     () => {
-        type Layout = Whole<SignatureOf<T>, CollationOf<T>>;
+        type Layout = Joining<SignatureOf<T>, CollationOf<T>>;
         const EXACT: bool = T::EXACT;
 
         #[inline]
@@ -83,7 +83,7 @@ where
 }
 
 impl<T: SortKey<Owned = T>> SortKey for Reverse<T> {
-    type Layout = Whole<Reverse<SignatureOf<T>>, CollationOf<T>>;
+    type Layout = Joining<Reverse<SignatureOf<T>>, CollationOf<T>>;
     const EXACT: bool = T::EXACT;
 
     #[inline]

@@ -12,7 +12,7 @@ use crate::record::{Reader, corrupt};
 macro_rules! integer {
     ($($integer:ident $({ $($more:item)* })?),*) => {$(
         impl SortKey for $integer {
-            type Layout = Whole<Self>;
+            type Layout = Whole;
             const EXACT: bool = true;
 
             #[inline]
@@ -87,7 +87,7 @@ macro_rules! float {
             }
 
             impl SortKey for $float {
-                type Layout = Whole<Self>;
+                type Layout = Whole;
                 const EXACT: bool = false;
 
                 #[inline]
@@ -126,7 +126,7 @@ float!(f32 as i32, f64 as i64);
 macro_rules! key_as {
     ($type:ty, $name:expr, exact: $exact:expr, $key:ty, $to:expr, $from:expr) => {
         impl $crate::SortKey for $type {
-            type Layout = $crate::key::Whole<Self>;
+            type Layout = $crate::key::Whole;
             const EXACT: bool = $exact;
 
             #[inline]
@@ -170,7 +170,7 @@ key_as!(usize, "usize", exact: true, u64, |&size| size as u64, |size| size.try_i
 key_as!(isize, "isize", exact: true, i64, |&size| size as i64, |size| size.try_into().ok());
 
 impl<T: ?Sized> SortKey for PhantomData<T> {
-    type Layout = Whole<Self>;
+    type Layout = Whole;
     const EXACT: bool = true;
 
     #[inline]

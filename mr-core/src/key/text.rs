@@ -2,14 +2,14 @@
 
 use std::cmp::Ordering;
 
-use super::{Direction, SortKey, Whole, escape};
+use super::{Direction, Joining, SortKey, escape};
 use crate::Result;
 use crate::record::Reader;
 
 macro_rules! text {
     ($($text:ty),*) => {$(
         impl SortKey for $text {
-            type Layout = Whole<String>;
+            type Layout = Joining<String>;
             const EXACT: bool = true;
 
             #[inline]

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 /// A value that spells a group key of type `G`: the key itself, or its borrowed form.
+///
+/// Implement it for a borrowed form of your own key.
 #[diagnostic::on_unimplemented(
     message = "a bound of type `{Self}` does not spell the group key `{G}`",
     label = "this sort groups by `{G}`",

@@ -76,7 +76,7 @@ impl Schema {
         match self.difference(stored, "") {
             None => Ok(()),
             Some(difference) => Err(Error::new(
-                ErrorKind::Corrupt,
+                ErrorKind::Incompatible,
                 format!("the records are of another type: {difference}"),
             )),
         }

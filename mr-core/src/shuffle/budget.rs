@@ -22,6 +22,10 @@ const LARGEST_MAX_RECORD: usize = 1024 * MIB;
 /// A worker is added only if its buffer can be this large.
 const SMALLEST_BUFFER: usize = MIB;
 const LARGEST_BUFFER: usize = 64 * MIB;
+/// Each part takes some hundreds of bytes, in lists that cannot spill. Beyond a few megabytes of
+/// those, the budget must be large enough for them to fit in what workers leave unused.
+const FREE_PARTS: usize = 10_000;
+const BUDGET_PER_PART: usize = 4 * KIB;
 /// What a range should take from each run, for the cost of finding it to be small.
 pub(super) const SLICE: usize = 16 * KIB;
 
@@ -33,6 +37,8 @@ pub(crate) struct Settings {
     pub(crate) max_record: Option<usize>,
     pub(crate) compress_spills: bool,
     pub(crate) has_lookups: bool,
+    /// The most parts of any shuffle.
+    pub(crate) parts: usize,
     /// For tests: the size of a buffer and the most runs to read at once. Every run spills.
     pub(crate) shrunk: Option<(usize, usize)>,
 }
@@ -131,6 +137,12 @@ fn check(settings: &Settings, max_record: usize) -> Result<()> {
              raise it with Local::memory (--memory)",
             needed.div_ceil(MIB),
             memory / MIB
+        )
+    } else if settings.parts > FREE_PARTS.max(memory / BUDGET_PER_PART) {
+        format!(
+            "{} parts need a memory budget of {} MiB; raise it with Local::memory (--memory)",
+            settings.parts,
+            (settings.parts * BUDGET_PER_PART).div_ceil(MIB)
         )
     } else {
         return Ok(());

@@ -4,7 +4,7 @@ use super::kernel::Sorter;
 use super::prune::{self, Folder, POSITION};
 use super::run::RunWriter;
 use super::table::{REPLACED, Table};
-use super::{Budget, Cursor, Op, Row, Runs, row, slab};
+use super::{Budget, Cursor, Op, Row, Rows, Runs, row, slab};
 use crate::control::Control;
 use crate::{Error, ErrorKind, Result};
 
@@ -84,7 +84,8 @@ impl<'c> Collector<'c> {
             control.check()?;
             self.sorter.clear();
             let end = self.sorter.list(rows, start, self.runs.store.budget.most_rows(), |_| true);
-            let sorted = self.sorter.sort(rows);
+            self.sorter.sort(rows);
+            let sorted = self.sorter.sorted(rows);
             self.runs.add(task, self.writer.write(sorted, (end - start) as u64)?);
             start = end;
         }
@@ -127,9 +128,15 @@ impl<'c> Collector<'c> {
         let is_live = |offset| !Row::at(&pruner.arena, offset).key().ends_with(&REPLACED);
         self.sorter.clear();
         self.sorter.list(&pruner.arena, 0, usize::MAX, is_live);
-        let sorted = self.sorter.sort(&pruner.arena);
-        let mut rows = prune::apply_early(sorted, ops, layout, budget)?;
+        self.sorter.sort(&pruner.arena);
+        let pruned = || prune::apply_early(self.sorter.sorted(&pruner.arena), ops, layout, budget);
+        if let Some(&Op::Take(most @ 1..)) = pruner.ops.last()
+            && let Some(key) = key_after(pruned()?, most - 1)?
+        {
+            pruner.ceiling = Some(key);
+        }
 
+        let mut rows = pruned()?;
         let (mut kept, mut count) = (Vec::new(), 0);
         let takes = !matches!(pruner.ops.last(), Some(Op::Fold(_)));
         let most_kept = if takes && more_to_come { arena_size(budget) / 2 } else { 0 };
@@ -139,9 +146,6 @@ impl<'c> Collector<'c> {
         {
             kept.extend_from_slice(row.bytes());
             count += 1;
-            if matches!(pruner.ops.last(), Some(Op::Take(most)) if *most == count as u64) {
-                pruner.ceiling = Some(row.key()[..row.key().len() - POSITION].to_vec());
-            }
             rows.advance()?;
         }
         if rows.peek().is_some() {
@@ -161,6 +165,17 @@ impl<'c> Collector<'c> {
         pruner.arena_rows = count;
         Ok(())
     }
+}
+
+/// The key, without its position, of the row that follows `skipped` others.
+fn key_after(mut rows: Rows<'_>, skipped: u64) -> Result<Option<Vec<u8>>> {
+    for _ in 0..skipped {
+        if rows.peek().is_none() {
+            break;
+        }
+        rows.advance()?;
+    }
+    Ok(rows.peek().map(|row| row.key()[..row.key().len() - POSITION].to_vec()))
 }
 
 /// A pruner's table and kept rows need the other half of the buffer.

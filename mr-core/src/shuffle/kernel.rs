@@ -102,11 +102,15 @@ impl Sorter {
     }
 
     /// Sorts the listed rows. No key may be a strict prefix of another.
-    pub(super) fn sort<'r>(&'r mut self, rows: &'r [u8]) -> Rows<'r> {
+    pub(super) fn sort(&mut self, rows: &[u8]) {
         cpu::with_wide_vectors(
             #[inline(always)]
             || self.settle_ties(rows),
         );
+    }
+
+    /// The rows in the order of the last sort.
+    pub(super) fn sorted<'r>(&'r self, rows: &'r [u8]) -> Rows<'r> {
         Rows::Sorted { rows, entries: &self.entries }
     }
 

@@ -41,8 +41,3 @@ pub(crate) use rows::{Cursor, Prefix, Rows};
 pub(crate) use runs::Runs;
 pub(crate) use store::{Shelf, Store};
 pub(crate) use tape::{Tape, TapeReader, TapeWriter};
-
-/// Locks a mutex whose holder may have panicked. The job is stopping then, and only cleans up.
-pub(crate) fn lock<T: ?Sized>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -152,7 +152,8 @@ impl<'s> Indexed<'s> {
         if self.gather(&mut slices, &mut reader, buffers)? {
             let RangeBuffers { rows, sorter } = buffers;
             let preceding = slices.iter().map(|slice| slice.extent.start).sum();
-            return Ok((sorter.sort(rows), preceding));
+            sorter.sort(rows);
+            return Ok((sorter.sorted(rows), preceding));
         }
         let merge = Merge::new(self.slices(range), reader, &mut buffers.rows)?;
         let preceding = merge.preceding();

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::merge::Merge;
 use super::run::{Run, RunWriter};
 use super::slice::Slice;
-use super::{Budget, KeyLayout, Store, TapeReader, lock};
+use super::{Budget, KeyLayout, Store, TapeReader};
 use crate::Result;
-use crate::control::Control;
+use crate::control::{Control, lock};
 
 /// A wider merge saves few levels, and leaves each run only a small window.
 const WIDEST_MERGE: usize = 64;

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::lock;
+use crate::control::lock;
 use crate::{Error, ErrorKind, Place, Result};
 
 /// One file, shared by many runs. The space of a dropped run is used again.

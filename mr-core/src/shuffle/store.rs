@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use super::Budget;
 use super::slab::Appender;
 use super::spill::{SpillFile, Spilled};
-use super::{Budget, lock};
 use crate::Result;
+use crate::control::lock;
 
 const FIRST_SLAB: usize = 64 << 10;
 const LARGEST_SLAB: usize = 16 << 20;

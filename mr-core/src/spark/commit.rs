@@ -75,7 +75,7 @@ impl Staging for Staged {
     }
 
     fn commit(self: Box<Self>) -> Result<()> {
-        Staged::commit(*self)
+        Staged::commit(*self, &|| Ok(()))
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::Mutex;
 
-use crate::shuffle::lock;
+use crate::control::lock;
 use crate::{Error, Result};
 
 /// A block's place in the journal.

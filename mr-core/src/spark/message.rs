@@ -101,6 +101,7 @@ enum Kind {
     BadRecord,
     Encode,
     Corrupt,
+    Incompatible,
     Setup,
     OutputExists,
     Limit,

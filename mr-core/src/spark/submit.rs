@@ -12,10 +12,10 @@ use super::message::{self, Duty, Outcome, Product, Shared};
 use super::session::{Session, Slot, watched};
 use super::stages::Stages;
 use super::{commit, outline, shares};
+use crate::control::lock;
 use crate::exec::{Target, Work};
 use crate::io::Layout;
 use crate::plan::{Source, Stage};
-use crate::shuffle::lock;
 use crate::stop::cancelled;
 use crate::{Error, ErrorKind, Report, Result, Spark};
 
@@ -87,7 +87,7 @@ impl Job<'_, '_> {
         if self.spark.each_task.bad_rows.is_some() {
             return refused(BAD_ROWS);
         }
-        self.spark.each_task.for_task(1, "".into()).budget(flow.has_lookups())?;
+        self.spark.each_task.for_task(1, "".into()).budget(flow)?;
         self.work.stop.check()
     }
 

@@ -16,11 +16,12 @@ use super::message::{self, Duty, Product, Share, Shared, Summary};
 use super::sample::{self, Sampler};
 use super::worker::Attempt;
 use super::{commit, shares};
+use crate::control::lock;
 use crate::exec::{Outlet, Receive, Target, Work, Writer};
 use crate::io::{Framing, Layout, Origin, PartWriter};
 use crate::partition::Rule;
 use crate::plan::{Feed, Flow, Lookup, Pipeline, Shuffle, ShuffleSpec, Source, Stage, WRONG_FEED};
-use crate::shuffle::{Cursor, Op, lock, row};
+use crate::shuffle::{Cursor, Op, row};
 use crate::{Error, ErrorKind, Input, Local, Report, Result, Spark};
 
 pub(super) fn run(attempt: &Attempt, spark: &Spark, work: &Work<'_>) -> Result<Summary> {
@@ -234,7 +235,7 @@ impl Receive for Option<PartWriter> {
 struct Sealing<R>(Framing, Mutex<R>);
 
 impl<R: Receive> Outlet for Sealing<R> {
-    fn seal(&self, block: &mut Vec<u8>, _: u64, scratch: &mut Vec<u8>) -> Result<()> {
+    fn seal(&self, block: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<()> {
         self.0.seal(block, scratch).map_err(|cause| Error::caused_by(ErrorKind::Encode, cause))
     }
 

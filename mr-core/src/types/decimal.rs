@@ -38,7 +38,7 @@ record_as!(
 );
 
 impl SortKey for Decimal {
-    type Layout = Whole<Self>;
+    type Layout = Whole;
     const EXACT: bool = false;
 
     #[inline]

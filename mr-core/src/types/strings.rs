@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::Result;
-use crate::key::{Direction, SortKey, Whole};
+use crate::key::{Direction, Joining, SortKey};
 use crate::record::{Enclosing, Reader, Record, Schema};
 
 macro_rules! owner_of {
@@ -32,7 +32,7 @@ macro_rules! owner_of {
         }
 
         impl SortKey for $owner {
-            type Layout = Whole<$owned>;
+            type Layout = Joining<$owned>;
             const EXACT: bool = true;
 
             #[inline]

@@ -12,6 +12,9 @@ struct Click {
     user: String,
     #[sort(asc)]
     time: i64,
+    /// Passed over. A file with no header still has this column.
+    #[serde(default)]
+    page: (),
 }
 
 pub fn job(input: Input, parts: usize, output: Output) -> Job<'static> {

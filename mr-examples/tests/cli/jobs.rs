@@ -22,6 +22,27 @@ fn salary_sort_and_sessions_reproduce_their_samples() {
 }
 
 #[test]
+fn text_as_windows_and_old_macs_save_it_gives_the_clean_result() {
+    let jobs = ["salary-sort", "word-sort", "word-count", "sessions"];
+    for (job, input) in jobs.into_iter().zip(["people.txt", "words.txt", "words.txt", "clicks.csv"])
+    {
+        let clean = fs::read_to_string(sample(input)).unwrap();
+        let marked = format!("\u{FEFF}{}", clean.replace('\n', "\r\n"));
+        let utf16 = Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes));
+        let run = |saved: &[u8]| Place::with("in", saved).run(&format!("{job} in")).text();
+        for saved in [clean.replace('\n', "\r").as_bytes(), marked.as_bytes(), &utf16] {
+            assert_eq!(run(saved), run(clean.as_bytes()), "{job}");
+        }
+    }
+}
+
+#[test]
+fn sessions_reads_its_three_columns_without_a_header() {
+    let output = Place::new().feed("sessions - --no-header", b"al,1,/\nal,1802,/cart\n");
+    assert_eq!(output.text(), "al,2,2\n");
+}
+
+#[test]
 fn word_sort_with_bounds_reproduces_its_sample() {
     let place = with_sample("words.txt");
     assert_eq!(place.run("word-sort --bounds c,f in -o out").text(), "");

@@ -262,12 +262,29 @@ impl<'de> Deserializer<'de> for Value<'_> {
     type Error = Fault;
 
     /// For a type that takes whatever comes. Text is a number only if that prints the same again,
-    /// so `007` keeps its zeros.
+    /// so `007` keeps its zeros. Decimal types come this way too, so a decimal comma applies.
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         fn exactly<N: FromStr + ToString>(text: &str) -> Option<N> {
             text.parse().ok().filter(|number: &N| number.to_string() == text)
         }
         let text = self.cell().text;
+        let is_decimal = |text: &str| {
+            text.bytes().all(|byte| b"0123456789+-.".contains(&byte)) && text.parse::<f64>().is_ok()
+        };
+        if self.cells.options.decimal_comma
+            && text.contains([',', '.'])
+            && self.cells.spelling(text.as_bytes()).is_none()
+        {
+            let pointed = text.replace(',', ".");
+            if text.contains('.') && is_decimal(&text.replace(',', "")) {
+                return Err(not_a_number(text, self.cells.options, "a number"));
+            } else if is_decimal(&pointed) {
+                return match exactly(&pointed) {
+                    Some(number) => visitor.visit_f64(number),
+                    None => visitor.visit_string(pointed),
+                };
+            }
+        }
         if self.cell().quoted {
             self.deserialize_str(visitor)
         } else if self.cells.spelling(text.as_bytes()).is_some() {
@@ -383,5 +400,9 @@ impl<'de> Deserializer<'de> for Value<'_> {
         deserialize_tuple_struct(&str, usize) deserialize_struct(&str, &[&str])
     }
 
-    forward_to_deserialize_any! { identifier ignored_any }
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        visitor.visit_unit()
+    }
+
+    forward_to_deserialize_any! { identifier }
 }

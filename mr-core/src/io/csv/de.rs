@@ -143,7 +143,9 @@ impl<'a> Table<'a> {
         let mut message = match row.get(width) {
             Some(extra) => {
                 let is_digits = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
-                let advice = if header.delimiter == b','
+                let advice = if cells == width + 1 && extra.text.is_empty() {
+                    "the row ends in a delimiter, and the header would have to as well"
+                } else if header.delimiter == b','
                     && row.cells().skip(1).any(|it| is_digits(it.text))
                 {
                     "quote a value that holds a comma; a decimal comma also needs \
@@ -214,8 +216,8 @@ impl<'a> Table<'a> {
                 }
             };
             let message = format!(
-                "the header has no column {}, only {}; a field that may lack its column \
-                 needs #[serde(default)]",
+                "the header has no column {}, only {}; give a field another name with \
+                 #[serde(alias)], or let it lack its column with #[serde(default)]",
                 Vec::from_iter(names.iter().map(|name| format!("{name:?}"))).join(" or "),
                 Listing(header.names.iter())
             );

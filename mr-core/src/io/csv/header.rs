@@ -111,12 +111,12 @@ impl Search {
             .iter()
             .map(|&delimiter| {
                 let (row, is_sound) = split_one(text, delimiter, !options.no_trim);
-                Split { delimiter, row, is_sound }
+                let has_stray_quote = row.cells().any(|it| !it.quoted && it.text.contains('"'));
+                Split { delimiter, row, flaws: (!is_sound, is_sound && has_stray_quote) }
             })
             .collect();
-        if splits.iter().any(|split| split.is_sound) {
-            splits.retain(|split| split.is_sound);
-        }
+        let least = splits.iter().map(|split| split.flaws).min();
+        splits.retain(|split| Some(split.flaws) == least);
         if splits.iter().any(|split| split.row.len() > MAX_COLUMNS) {
             let message =
                 format!("the row has more than {MAX_COLUMNS} columns, which is the limit");
@@ -196,7 +196,8 @@ impl Search {
 struct Split<'a> {
     delimiter: u8,
     row: Row<'a>,
-    is_sound: bool,
+    /// Whether its quoting is broken, or else whether a bare cell holds a quote.
+    flaws: (bool, bool),
 }
 
 impl Split<'_> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 use serde::ser::{self, Impossible, Serializer};
 
-use super::{WriteOptions, is_blank};
+use super::{DELIMITERS, WriteOptions, is_blank};
 use crate::io::{Layout, Output};
 use crate::text::shown::{Listing, Shown};
 use crate::{Error, ErrorKind, Result};
@@ -35,8 +35,10 @@ impl CsvWriter {
     pub fn new(output: &Output) -> Self {
         let WriteOptions { delimiter, no_header, spreadsheet_safe, missing } = output.csv.clone();
         let delimiter = delimiter.unwrap_or(',') as u8;
-        let special =
-            std::array::from_fn(|byte| [delimiter, b'"', b'\n', b'\r'].contains(&(byte as u8)));
+        // A reader with no header to go by may take any of the usual delimiters.
+        let special = std::array::from_fn(|byte| {
+            [[delimiter, b'"', b'\n', b'\r'], DELIMITERS].as_flattened().contains(&(byte as u8))
+        });
         let header = (!no_header).then(Arc::default);
         Self { delimiter, missing, spreadsheet_safe, special, columns: OnceLock::new(), header }
     }

@@ -45,7 +45,7 @@ impl Shape {
             Some(Kind::Struct { fields, .. }) => struct_kind::<T>(fields),
             kind => kind.unwrap_or(Kind::Opaque),
         };
-        Self { kind, has_required: !empty.succeeded }
+        Self { kind, has_required: !empty.succeeded && !probe::<T>(Offer::Missing).succeeded }
     }
 }
 
@@ -72,6 +72,8 @@ fn struct_kind<T: DeserializeOwned>(names: Vec<Vec<&'static str>>) -> Kind {
 #[derive(Clone, Copy)]
 enum Offer {
     Nothing,
+    /// A missing value for each field.
+    Missing,
     Sequence,
     Name(&'static str),
     Index(u64),
@@ -118,6 +120,7 @@ impl<'de> Deserializer<'de> for &mut Probe {
         let fields = names.iter().map(|&name| vec![name]).collect();
         self.kind = Some(Kind::Struct { fields, in_order: false, denies_unknown: false });
         match self.offer {
+            Offer::Missing => visitor.visit_seq(AllMissing(names.len())),
             Offer::Sequence => visitor.visit_seq(self),
             _ => visitor.visit_map(self),
         }
@@ -195,7 +198,7 @@ impl<'de> MapAccess<'de> for Probe {
         let key = match self.offer {
             Offer::Name(name) => seed.deserialize(StrDeserializer::<Stop>::new(name))?,
             Offer::Index(index) => seed.deserialize(U64Deserializer::<Stop>::new(index))?,
-            Offer::Nothing | Offer::Sequence => return Ok(None),
+            Offer::Nothing | Offer::Missing | Offer::Sequence => return Ok(None),
         };
         self.identity =
             Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(discriminant(&key)));
@@ -219,7 +222,7 @@ impl<'de> SeqAccess<'de> for Probe {
     }
 }
 
-/// This many elements, which only an `Option` accepts.
+/// This many elements, each as an empty cell presents itself.
 struct AllMissing(usize);
 
 impl<'de> SeqAccess<'de> for AllMissing {
@@ -238,8 +241,16 @@ impl<'de> SeqAccess<'de> for AllMissing {
 impl<'de> Deserializer<'de> for &mut AllMissing {
     type Error = Stop;
 
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Stop> {
-        stop()
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        visitor.visit_unit()
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
+        visitor.visit_newtype_struct(self)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
@@ -248,6 +259,6 @@ impl<'de> Deserializer<'de> for &mut AllMissing {
 
     forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
-        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+        unit_struct seq tuple tuple_struct map struct enum identifier ignored_any
     }
 }

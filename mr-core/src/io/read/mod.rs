@@ -18,7 +18,9 @@ mod transcode;
 mod unzstd;
 
 pub(crate) use chunk::Chunk;
-pub(crate) use excerpt::{Excerpt, Seekable};
+pub(crate) use excerpt::Excerpt;
+#[cfg(feature = "spark")]
+pub(crate) use excerpt::Seekable;
 pub(crate) use grammar::Format;
 #[cfg(feature = "spark")]
 pub(crate) use listing::list;

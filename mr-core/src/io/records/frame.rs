@@ -61,10 +61,10 @@ impl Header {
             (version, kind, CODECS.get(usize::from(codec)), zero)
         else {
             let message = format!(
-                "a later release of mr wrote this record file, in version {version} of the \
-                 format; this one reads version {VERSION}"
+                "a later release of mr wrote this record file, in a form that this one cannot \
+                 read (version {version})"
             );
-            return Err(Error::new(ErrorKind::Corrupt, message));
+            return Err(Error::new(ErrorKind::Incompatible, message));
         };
         let offset = u64::from(word(2)) | u64::from(word(3)) << 32;
         Ok(Self { kind, compression, offset, stored: word(4), plain: word(5), checksum: word(6) })

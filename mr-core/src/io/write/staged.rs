@@ -59,7 +59,7 @@ impl Staged {
     }
 
     /// Turns a block of whole records into its stored form. Blocks are sealed in parallel.
-    pub fn seal(&self, block: &mut Vec<u8>, _records: u64, scratch: &mut Vec<u8>) -> Result<()> {
+    pub fn seal(&self, block: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<()> {
         self.framing.seal(block, scratch).map_err(|cause| Error::io("write", self.name(), cause))
     }
 
@@ -93,14 +93,14 @@ impl Staged {
             .map_err(|cause| Error::io("commit", self.name(), cause))
     }
 
-    /// Makes the parts durable, then puts them in place in one step.
-    pub fn commit(self) -> Result<()> {
+    /// Makes the parts durable, then puts them in place in one step, unless `check` fails first.
+    pub fn commit(self, check: &dyn Fn() -> Result<()>) -> Result<()> {
         let Some((staging, path)) = &self.staging else { return Ok(()) };
         let new = staging.new_output();
         if self.is_folder() {
-            self.complete_folder(staging)
-                .map_err(|cause| Error::io("write", self.name(), cause))?;
+            self.complete_folder(staging, check)?;
         }
+        check()?;
         // The job may have run for hours since the first check.
         let inherited = match self.check_existing(path)? {
             Some(old) => fs::set_permissions(&new, inherit(&old)),
@@ -119,15 +119,16 @@ impl Staged {
         staging.sync_parents().map_err(|cause| Error::io(action, self.name(), cause))
     }
 
-    fn complete_folder(&self, staging: &Staging) -> io::Result<()> {
+    fn complete_folder(&self, staging: &Staging, check: &dyn Fn() -> Result<()>) -> Result<()> {
+        let failed = |cause| Error::io("write", self.name(), cause);
         let folder = staging.new_output();
-        File::create_new(folder.join("_SUCCESS"))?;
-        if self.syncs_at_commit() {
-            for part in 0..self.parts {
-                File::options().write(true).open(self.part_path(staging, part))?.sync_all()?;
-            }
+        File::create_new(folder.join("_SUCCESS")).map_err(failed)?;
+        for part in (0..self.parts).filter(|_| self.syncs_at_commit()) {
+            check()?;
+            let file = File::options().write(true).open(self.part_path(staging, part));
+            file.and_then(|file| file.sync_all()).map_err(failed)?;
         }
-        sys::sync_folder(&folder)
+        sys::sync_folder(&folder).map_err(failed)
     }
 
     /// Describes what the commit would replace, or refuses to replace it.
@@ -242,7 +243,7 @@ pub(crate) fn is_part_name(name: &str) -> bool {
 }
 
 /// A private output stays private when it is replaced.
-#[cfg(unix)]
+#[cfg(all(unix, not(mr_portable)))]
 fn inherit(old: &fs::Metadata) -> fs::Permissions {
     use std::os::unix::fs::PermissionsExt;
     // A folder that its owner cannot write to could be neither moved nor cleared.
@@ -250,19 +251,19 @@ fn inherit(old: &fs::Metadata) -> fs::Permissions {
     fs::Permissions::from_mode(if old.is_dir() { mode | 0o700 } else { mode & 0o777 })
 }
 
-#[cfg(not(unix))]
+#[cfg(not(all(unix, not(mr_portable))))]
 fn inherit(old: &fs::Metadata) -> fs::Permissions {
     old.permissions()
 }
 
-#[cfg(unix)]
+#[cfg(all(unix, not(mr_portable)))]
 fn is_mount_point(path: &Path, metadata: &fs::Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
     let parent = path.parent().and_then(|parent| parent.metadata().ok());
     metadata.is_dir() && parent.is_some_and(|parent| parent.dev() != metadata.dev())
 }
 
-#[cfg(not(unix))]
+#[cfg(not(all(unix, not(mr_portable))))]
 fn is_mount_point(_: &Path, _: &fs::Metadata) -> bool {
     false
 }

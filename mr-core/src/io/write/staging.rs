@@ -189,13 +189,13 @@ fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// In a shared folder, another user's staging could be bait for moving or removing our files.
-#[cfg(unix)]
+#[cfg(all(unix, not(mr_portable)))]
 fn same_owner(a: &fs::Metadata, b: &fs::Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
     a.uid() == b.uid()
 }
 
-#[cfg(not(unix))]
+#[cfg(not(all(unix, not(mr_portable))))]
 fn same_owner(_: &fs::Metadata, _: &fs::Metadata) -> bool {
     true
 }
