@@ -100,3 +100,17 @@ fn a_persisted_result_is_computed_once_and_its_file_goes_with_it() {
     drop(kept);
     assert_eq!((open_files(), folder.names().len()), (0, 0));
 }
+
+#[test]
+fn a_jobs_threads_have_ended_when_it_returns() {
+    use std::sync::Arc;
+    thread_local!(static HELD: std::cell::OnceCell<Arc<()>> = const { std::cell::OnceCell::new() });
+    let shared = Arc::new(());
+    for _ in 0..20 {
+        let numbers = Dataset::from_slice(&[1, 2, 3, 4]).filter(|_| {
+            HELD.with(|held| Arc::strong_count(held.get_or_init(|| shared.clone())) > 1)
+        });
+        assert_eq!(numbers.collect().unwrap().len(), 4);
+        assert_eq!(Arc::strong_count(&shared), 1);
+    }
+}

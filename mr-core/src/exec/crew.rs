@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -20,6 +21,8 @@ const IDLE: u64 = u64::MAX;
 /// Each job has a pool of its own. Its tasks wait for one another, which could deadlock a shared one.
 pub(crate) struct Crew {
     pool: ThreadPool,
+    /// After the pool, whose drop tells them to end.
+    _threads: Threads,
     pub stop: Stop,
     /// Numbers rise through the whole job, so they order the stages of a union too.
     started: AtomicU64,
@@ -29,16 +32,30 @@ pub(crate) struct Crew {
     pub skipped: Mutex<Ledger>,
 }
 
+/// Rayon does not wait for its threads, but nothing of a job should outlive it.
+struct Threads(Vec<JoinHandle<()>>);
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        self.0.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
 impl Crew {
     pub fn new(workers: usize, stop: Stop) -> Result<Self> {
+        let mut threads = Threads(Vec::new());
         let pool = ThreadPoolBuilder::new()
             .num_threads(workers)
-            .thread_name(|index| format!("mr-worker-{index}"))
+            .spawn_handler(|worker| {
+                let thread = thread::Builder::new().name(format!("mr-worker-{}", worker.index()));
+                thread.spawn(|| worker.run()).map(|thread| threads.0.push(thread))
+            })
             .build()
             .map_err(Error::no_thread)?;
         let (started, task_ended, skipped) = Default::default();
         Ok(Self {
             pool,
+            _threads: threads,
             stop,
             started,
             running: Mutex::new(vec![IDLE; workers]),
@@ -123,7 +140,7 @@ impl Worker<'_> {
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        if std::thread::panicking() {
+        if thread::panicking() {
             self.crew.stop.stop_all();
         }
         self.begin(IDLE);

@@ -19,6 +19,8 @@ use crate::plan::Flow;
 use crate::shuffle::{Budget, Settings, Store};
 use crate::{CancelToken, Error, ErrorKind, Output, Result};
 
+type OnReport = dyn Fn(&Report) + Send + Sync;
+
 /// Runs jobs on this machine's cores, each within a memory budget.
 ///
 /// Output is the same whatever the settings. Each job starts its own threads, so several may run
@@ -43,7 +45,7 @@ pub struct Local {
     pub(crate) bad_rows: Option<Output>,
     token: CancelToken,
     on_progress: Option<Arc<Callback>>,
-    on_report: Option<Arc<dyn Fn(&Report) + Send + Sync>>,
+    on_report: Option<Arc<OnReport>>,
     shrunk: Option<(usize, usize)>,
 }
 
