@@ -16,7 +16,7 @@ impl<'a, L: Record + ?Sized> Dataset<'a, L> {
     /// As [`Sorted::join`] on the group key of `order`, without sorting these records: they keep
     /// their order and their parts.
     ///
-    /// `small` is held in memory. All the small sides of a job share a quarter of its budget.
+    /// `small` is held in memory. All the small sides of a job may take an eighth of its budget.
     ///
     /// ```
     /// use mr_core::{ByKey, Dataset, Keyed};

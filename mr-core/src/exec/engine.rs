@@ -16,7 +16,7 @@ use crate::control::{Control, lock};
 use crate::io::{ReadLimits, Splitter};
 use crate::partition::Rule;
 use crate::plan::{Flow, Lookup, Shuffle, ShuffleSpec, Source};
-use crate::shuffle::{Budget, Indexed, KeyRange, LookupTable, RangeBuffers, Runs, Store};
+use crate::shuffle::{Budget, Indexed, KeyRange, LookupRows, RangeBuffers, Runs, Store};
 use crate::stop::Stop;
 
 /// One running job.
@@ -97,9 +97,9 @@ impl<'e> Engine<'e> {
     }
 
     fn fill_table(&self, lookup: &Lookup<'_>) -> Result<()> {
-        let table = Mutex::new(LookupTable::new(*lock(&self.lookup_room)));
-        self.write(&lookup.input, &table)?;
-        let table = std::mem::replace(&mut *lock(&table), LookupTable::new(0));
+        let rows = Mutex::new(LookupRows::new(*lock(&self.lookup_room)));
+        self.write(&lookup.input, &rows)?;
+        let table = std::mem::take(&mut *lock(&rows)).into_table();
         let mut room = lock(&self.lookup_room);
         *room = room.saturating_sub(table.size());
         lookup.table.get_or_init(|| table);

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::control::lock;
 use crate::io::{PartWriter, Staged};
 use crate::plan::Persisted;
-use crate::shuffle::{LookupTable, Store, TapeWriter};
+use crate::shuffle::{LookupRows, Store, TapeWriter};
 use crate::stop::cancelled;
 
 /// A persisted result is read back in tasks of about this many bytes.
@@ -84,7 +84,7 @@ impl Receive for SyncSender<Vec<u8>> {
     }
 }
 
-impl Receive for LookupTable {
+impl Receive for LookupRows {
     fn receive(&mut self, _: usize, block: &mut Vec<u8>) -> Result<()> {
         self.extend(block)
     }

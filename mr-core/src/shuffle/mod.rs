@@ -33,7 +33,7 @@ mod tape;
 pub(crate) use budget::{Budget, Settings};
 pub(crate) use collector::Collector;
 pub(crate) use join::{Held, JoinForm, Side};
-pub(crate) use lookup::LookupTable;
+pub(crate) use lookup::{LookupRows, LookupTable};
 pub(crate) use prune::{Combine, Combiner, Fold, KeyLayout, Op, apply};
 pub(crate) use range::{Indexed, KeyRange, RangeBuffers};
 pub(crate) use row::Row;
