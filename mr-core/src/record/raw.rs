@@ -91,6 +91,7 @@ pub(crate) fn append_terminated(bytes: &[u8], mask: u8, out: &mut Vec<u8>) -> bo
 }
 
 /// `text.clone_into(slot)`, quicker when it is short.
+#[cfg(feature = "engine")]
 #[inline(always)]
 pub(crate) fn copy_text(text: &str, slot: &mut String) {
     slot.clear();
