@@ -84,6 +84,7 @@ daemon() {
     local name=$1
     shift
     setsid "$@" >"$state/logs/$name.log" 2>&1 </dev/null &
+    disown
     echo $! >"$state/pids/$name"
 }
 

@@ -37,6 +37,7 @@ pub(crate) struct ReadLimits {
     /// A longer record needs the reserve.
     pub large_record: usize,
     /// What a worker may use beside its read buffer.
+    #[cfg_attr(not(feature = "zstd"), allow(dead_code))]
     pub spare: usize,
     /// How many pieces are read at once.
     pub workers: usize,
