@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 /* Declared here, since the system's headers would clash with the definitions below. */
 long readlink(const char *, char *, size_t);
@@ -58,7 +59,16 @@ ON_FD(fsync) ON_FD(fdatasync) ON_FD(sync_file_range) ON_FD(flock)
 ON_FD(ftruncate64) ON_FD(fallocate) ON_FD(fallocate64)
 ON_PATH(open) ON_PATH(open64) ON_PATH(mkdir) ON_PATH(rmdir) ON_PATH(unlink) ON_PATH(chmod)
 ON_PATH(rename)
-ON_BOTH(openat) ON_BOTH(openat64) ON_BOTH(statx) ON_BOTH(renameat2) ON_BOTH(linkat)
+ON_BOTH(openat) ON_BOTH(openat64) ON_BOTH(statx) ON_BOTH(linkat)
 ON_BOTH(unlinkat)
 WRAP(opendir, -1, a, 0)
 WRAP(realpath, -1, a, 0)
+
+/* mr makes this call by its number. */
+long wrap_syscall(long, long, long, long, long, long, long) __asm__("syscall");
+long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    int error = number == SYS_renameat2 ? fault("renameat2", (int)a, (const char *)b) : 0;
+    if (error) return errno = error, -1;
+    long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
+    return real(number, a, b, c, d, e, f);
+}

@@ -138,7 +138,10 @@ fn at_each_call(
             calls.insert(injected.split(' ').next().unwrap().to_owned());
             judge(&trial, status, &stderr);
         }
-        for wanted in ["open", "mkdir", "pread", "write", "fsync"] {
+        let read = if cfg!(mr_portable) { "lseek" } else { "pread" };
+        let is_swapped = !cfg!(mr_portable) && faults.iter().all(|it| it.0 != "FAULT_NO_RENAMEAT2");
+        let swap = (is_swapped && target != Target::OldFile).then_some("renameat2");
+        for wanted in ["open", "mkdir", read, "write", "fsync"].into_iter().chain(swap) {
             assert!(calls.iter().any(|call| call.starts_with(wanted)), "no {wanted} in {calls:?}");
         }
     }

@@ -24,7 +24,7 @@ fn offset_of(error: &Error, file: &str) -> usize {
     place.offset.unwrap() as usize
 }
 
-pub fn a_bad_record_is_tried_once_and_reported_with_its_offset(bed: &Bed) {
+pub fn a_bad_record_ends_the_retries_and_is_reported_with_its_offset(bed: &Bed) {
     let text = people_text(20_000).replace("n15000 ", "n15000 x");
     once(|| fs::write("people.txt", &text).unwrap());
     let numbers = Dataset::read("people.txt").try_map(|line| {
@@ -34,13 +34,14 @@ pub fn a_bad_record_is_tried_once_and_reported_with_its_offset(bed: &Bed) {
             cause.into()
         })
     });
-    let spark = bed.cluster().conf("spark.speculation", "false").split_size(SPLIT);
+    let spark = bed.cluster().conf("spark.task.maxFailures", "1000").split_size(SPLIT);
     let error = numbers.sort().write("new/out").run_on(&spark).unwrap_err();
 
     assert_is(&error, ErrorKind::BadRecord, "invalid digit found in string");
     assert_eq!(offset_of(&error, "people.txt"), text.find("n15000 ").unwrap());
     assert!(error.stage().unwrap().starts_with(concat!("try_map at ", file!())));
-    assert_eq!(fs::read_to_string("tries").unwrap(), ".");
+    // Spark starts a retry before the driver hears of the failure, so a few may run.
+    assert!((1..1000).contains(&fs::read("tries").unwrap().len()));
     assert_eq!(names_in("."), ["people.txt", "tmp", "tries"]);
     bed.assert_no_process_is_left();
 }

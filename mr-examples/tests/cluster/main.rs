@@ -48,7 +48,7 @@ const ON_THE_CLUSTER: &[Program] = programs![
     hdfs::most_map_tasks_run_on_the_node_that_holds_their_block,
     hdfs::a_corrupted_replica_changes_nothing,
     hdfs::an_output_is_replaced_only_on_request_and_only_by_a_whole_one,
-    errors::a_bad_record_is_tried_once_and_reported_with_its_offset,
+    errors::a_bad_record_ends_the_retries_and_is_reported_with_its_offset,
     errors::a_panic_or_a_broken_promise_about_the_input_is_an_error,
     errors::a_worker_that_strays_from_the_driver_is_caught,
 ];

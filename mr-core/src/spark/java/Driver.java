@@ -109,7 +109,7 @@ public final class Driver extends SparkListener {
         hadoop = spark.broadcast(new SerializableConfiguration(spark.hadoopConfiguration()));
     }
 
-    /** Spark would try a bad record several times. */
+    /** Ends the retries of a bad record. Listeners hear late, so some may have started. */
     @Override
     public void onTaskEnd(SparkListenerTaskEnd end) {
         if (end.reason() instanceof ExceptionFailure && finalFailure == null) {
