@@ -85,7 +85,7 @@ pub fn rows(stored: Stored, id: usize, named: &[KeyField]) -> (TokenStream, Toke
             #[inline]
             fn decode_row(__input: &mut __mr::Reader<'_>) -> __mr::Result<#owner> { #read }
 
-            #[inline]
+            #[inline(always)]
             fn decode_row_into(
                 __input: &mut __mr::Reader<'_>,
                 #fields: &mut #owner,

@@ -135,8 +135,14 @@ impl<T: Record + ?Sized, O: Order<T>> Decoder<T, O> {
     #[inline(always)]
     pub fn reused(&mut self, row: Row<'_>) -> Result<&T> {
         let input = &mut Self::reader(row, self.prefix, &mut self.own);
-        refill(&mut self.slot, input, O::decode_row, O::decode_row_into)
-            .map(|slot| (*slot).borrow())
+        refill(
+            &mut self.slot,
+            input,
+            O::decode_row,
+            #[inline(always)]
+            |input, slot| O::decode_row_into(input, slot),
+        )
+        .map(|slot| (*slot).borrow())
     }
 
     /// The record that [`reused`](Self::reused) gave last.

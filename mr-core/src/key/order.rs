@@ -218,7 +218,7 @@ impl<T: Record + ?Sized, O: Declares<T>> Order<T> for O {
         O::Rows::decode_row(input)
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode_row_into(input: &mut Reader<'_>, slot: &mut T::Owned) -> Result<()> {
         O::Rows::decode_row_into(input, slot)
     }

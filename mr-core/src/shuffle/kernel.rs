@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use super::Rows;
 use super::cpu::{self, prefetch};
+use super::packing::pack;
 use super::row::{self, Row};
 
-const OFFSET: u64 = u32::MAX as u64;
+pub(super) const OFFSET: u64 = u32::MAX as u64;
 
 /// Up to this many entries are ranked by comparing every pair, which takes no branch.
 const RANKED: usize = 32;
@@ -246,7 +247,7 @@ fn rank<const N: usize>(words: &[u64], sorted: &mut [u64]) {
     words.iter().zip(ranks).for_each(|(&word, rank)| sorted[rank as usize] = word);
 }
 
-/// As [`sort_few`], by radix, on the top 32 bits that vary in eight bytes. `listed` is given if
+/// As [`sort_few`], by radix, on as much of eight bytes as fits 32 bits. `listed` is given if
 /// `words` holds those bytes already.
 #[inline(never)]
 fn sort_many(
@@ -260,13 +261,9 @@ fn sort_many(
     let depth = depth + shared;
     let Survey { ones, zeros, longest } =
         listed.filter(|_| shared == 0).unwrap_or_else(|| read_words(rows, entries, depth, words));
-    let packing = Packing::of(ones & zeros);
-    cpu::with_wide_vectors(
-        #[inline(always)]
-        || packing.apply(entries, words),
-    );
-    radix_sort(entries, words, packing.bits);
-    Some(depth + packing.left_out.leading_zeros() as usize / 8).filter(|&depth| depth < longest)
+    let (bits, settled) = pack(entries, words, ones & zeros);
+    radix_sort(entries, words, bits);
+    Some(depth + settled).filter(|&depth| depth < longest)
 }
 
 /// How many bytes from `depth` all keys share, or 0 when that is too few to be worth a pass.
@@ -311,61 +308,6 @@ fn next_tie(entries: &[u64]) -> Option<Range<usize>> {
     let start = entries.windows(2).position(|pair| pair[0] ^ pair[1] <= OFFSET)?;
     let tied = entries[start..].iter().take_while(|&&entry| entry ^ entries[start] <= OFFSET);
     Some(start..start + tied.count())
-}
-
-/// How to squeeze the top 32 varying bits of a word together.
-struct Packing {
-    /// For each stretch of adjacent bits: its mask, and how far right it moves.
-    stretches: [(u64, u32); 8],
-    count: usize,
-    bits: u32,
-    /// The varying bits that did not fit.
-    left_out: u64,
-}
-
-impl Packing {
-    fn of(varying: u64) -> Self {
-        // Each byte gives its bits from the highest that varies to the lowest.
-        let spans = varying.to_be_bytes().map(|byte| match byte {
-            0 => 0,
-            _ => (u8::MAX >> byte.leading_zeros()) & (u8::MAX << byte.trailing_zeros()),
-        });
-        let mut taken = u64::from_be_bytes(spans);
-        while taken.count_ones() > 32 {
-            taken &= taken - 1;
-        }
-        let left_out = varying & !taken;
-        let mut packing = Self { stretches: [(0, 0); 8], count: 0, bits: 0, left_out };
-        while taken != 0 {
-            let low = taken.trailing_zeros();
-            let width = (taken >> low).trailing_ones();
-            let mask = ((1 << width) - 1) << low;
-            packing.stretches[packing.count] = (mask, low - packing.bits);
-            packing.count += 1;
-            packing.bits += width;
-            taken &= !mask;
-        }
-        packing
-    }
-
-    #[inline(always)]
-    fn apply(&self, entries: &mut [u64], words: &[u64]) {
-        match self.count {
-            ..=2 => self.apply_first::<2>(entries, words),
-            3..=5 => self.apply_first::<5>(entries, words),
-            _ => self.apply_first::<8>(entries, words),
-        }
-    }
-
-    /// A fixed number of stretches lets the compiler use vector instructions.
-    #[inline(always)]
-    fn apply_first<const N: usize>(&self, entries: &mut [u64], words: &[u64]) {
-        for (entry, word) in entries.iter_mut().zip(words) {
-            let stretches = self.stretches[..N].iter();
-            let packed = stretches.fold(0, |packed, (mask, shift)| packed | (word & mask) >> shift);
-            *entry = packed << 32 | *entry & OFFSET;
-        }
-    }
 }
 
 /// Sorts by the `bits` above the offset, lowest digit first.
@@ -418,8 +360,16 @@ mod tests {
 
     /// Keys of several shapes, ended by a zero so that none is a prefix of another.
     fn random_key(next: &mut impl FnMut() -> usize, shape: usize) -> Vec<u8> {
-        let (shared, longest, alphabet) =
-            [(0, 3, 255), (0, 20, 2), (300, 9, 3), (5, 40, 26), (0, 0, 1), (13, 2, 200)][shape];
+        let (shared, longest, alphabet) = [
+            (0, 3, 255),
+            (0, 20, 2),
+            (300, 9, 3),
+            (5, 40, 26),
+            (0, 0, 1),
+            (13, 2, 200),
+            (1, 9, 70),
+            (0, 12, 9),
+        ][shape];
         let mut key = vec![b'p'; if next().is_multiple_of(500) { shared / 2 } else { shared }];
         key.extend((0..next() % (longest + 1)).map(|_| 1 + (next() % alphabet) as u8));
         key.push(0);
@@ -437,7 +387,7 @@ mod tests {
         for count in
             [0, 1, 2, 3, 4, 5, 16, 17, RANKED, RANKED + 1, COMPARED, NARROW - 1, NARROW, 20_000]
         {
-            for shape in 0..6 {
+            for shape in 0..8 {
                 let mut rows = Vec::new();
                 for _ in 0..count {
                     let key = random_key(&mut next, shape);

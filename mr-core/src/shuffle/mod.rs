@@ -17,6 +17,7 @@ mod join;
 mod kernel;
 mod lookup;
 mod merge;
+mod packing;
 mod prune;
 mod range;
 pub(crate) mod row;
