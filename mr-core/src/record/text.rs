@@ -35,7 +35,7 @@ impl Record for str {
         raw::set_text(bytes, 0, &mut text).map(|()| text)
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode_into(input: &mut Reader<'_>, slot: &mut String) -> Result<()> {
         raw::set_text(input.counted_bytes()?, 0, slot)
     }
@@ -58,7 +58,7 @@ impl Record for String {
         str::decode(input)
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode_into(input: &mut Reader<'_>, slot: &mut Self) -> Result<()> {
         str::decode_into(input, slot)
     }

@@ -1,19 +1,19 @@
 //! Memory that one worker appends to while others read what it has already shared.
 //!
-//! A slab comes straight from the operating system. So it can use huge pages, and freeing it
-//! lowers the resident size at once, which an allocator does not promise.
+//! A slab comes straight from the operating system. So freeing it lowers the resident size at
+//! once, which an allocator does not promise.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use memmap2::{MmapMut, MmapRaw};
+use memmap2::{MmapMut, MmapOptions, MmapRaw};
 
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Zeroed memory, on huge pages if it is large and the system has them.
-pub(super) fn map(len: usize) -> std::io::Result<MmapMut> {
+/// Zeroed memory that will be read all over: on huge pages, if it is large and the system has them.
+pub(super) fn scattered_map(len: usize) -> std::io::Result<MmapMut> {
     let map = MmapMut::map_anon(len)?;
     #[cfg(all(target_os = "linux", not(mr_portable)))]
     if len >= HUGE_PAGE {
@@ -58,8 +58,11 @@ pub(super) struct Appender {
 impl Appender {
     /// Takes about `len` bytes from `free`, if it has them and the system agrees.
     pub(super) fn new(len: usize, free: &Arc<AtomicUsize>) -> Option<Self> {
-        let len = len.next_multiple_of(if len >= HUGE_PAGE { HUGE_PAGE } else { 4096 });
-        let map = (free.load(Relaxed) >= len).then(|| map(len).ok())??;
+        let len = len.next_multiple_of(4096);
+        // All pages at once cost far less than a fault for each. Huge pages gain little on bytes that
+        // are read in sequence, and a virtual machine may have to fetch them from its host.
+        let map = || MmapOptions::new().len(len).populate().map_anon().ok();
+        let map = (free.load(Relaxed) >= len).then(map)??;
         free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(len)).ok()?;
         let slab = Arc::new(Slab { map: map.into(), free: Arc::clone(free) });
         Some(Self { slab, shared: 0, written: 0 })

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::control::lock;
 
 const FIRST_SLAB: usize = 64 << 10;
-const LARGEST_SLAB: usize = 16 << 20;
+const LARGEST_SLAB: usize = 4 << 20;
 
 /// A job's storage.
 pub(crate) struct Store {

@@ -295,7 +295,7 @@ fn find_or_insert(
 }
 
 fn free_buckets(count: usize) -> Result<MmapMut> {
-    slab::map(count * size_of::<Bucket>()).map_err(|cause| {
+    slab::scattered_map(count * size_of::<Bucket>()).map_err(|cause| {
         Error::new(ErrorKind::Io, format!("cannot get memory for a combining table: {cause}"))
     })
 }
