@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memmap2::{MmapMut, MmapOptions, MmapRaw};
 
+#[cfg(all(target_os = "linux", not(mr_portable)))]
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Zeroed memory that will be read all over: on huge pages, if it is large and the system has them.
