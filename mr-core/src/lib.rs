@@ -2,6 +2,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![cfg_attr(not(feature = "engine"), allow(rustdoc::broken_intra_doc_links))]
 
+mod cpu;
 mod error;
 pub use error::{BoxError, Error, ErrorKind, Place, Result};
 
@@ -23,6 +24,8 @@ pub mod __private;
 mod control;
 #[cfg(feature = "engine")]
 mod io;
+#[cfg(feature = "engine")]
+mod page_cache;
 #[cfg(feature = "engine")]
 pub use io::{Compression, Input, Output};
 

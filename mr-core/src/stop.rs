@@ -1,7 +1,8 @@
 //! The signals that stop a job.
 
+use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -23,8 +24,13 @@ use crate::{Error, ErrorKind, Result};
 /// });
 /// assert_eq!(endless.sort().collect_on(&local).unwrap_err().kind(), ErrorKind::Cancelled);
 /// ```
-#[derive(Clone, Debug, Default)]
-pub struct CancelToken(Arc<AtomicBool>);
+#[derive(Clone, Default)]
+pub struct CancelToken(Arc<AtomicUsize>);
+
+// A token also counts those of its jobs that are stopping for their own reasons. So while all is well,
+// one load tells a record's task to go on.
+const CANCELLED: usize = 1;
+const STOPPING_JOB: usize = 2;
 
 impl CancelToken {
     /// A token that is not cancelled.
@@ -34,13 +40,19 @@ impl CancelToken {
 
     /// Asks every job that has this token to stop. It is safe in a signal handler.
     pub fn cancel(&self) {
-        self.0.store(true, Relaxed);
+        self.0.fetch_or(CANCELLED, Relaxed);
     }
 
     /// Whether [`cancel`](Self::cancel) was called.
     #[inline]
     pub fn is_cancelled(&self) -> bool {
-        self.0.load(Relaxed)
+        self.0.load(Relaxed) & CANCELLED != 0
+    }
+}
+
+impl fmt::Debug for CancelToken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("CancelToken").field(&self.is_cancelled()).finish()
     }
 }
 
@@ -50,17 +62,32 @@ const NO_TASK: u64 = u64::MAX;
 #[derive(Clone)]
 pub(crate) struct Stop {
     token: CancelToken,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    token: CancelToken,
     /// Tasks after this one stop. Older ones go on, since one may yet find an earlier bad record.
-    last_task: Arc<AtomicU64>,
+    last_task: AtomicU64,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if *self.last_task.get_mut() != NO_TASK {
+            self.token.0.fetch_sub(STOPPING_JOB, Relaxed);
+        }
+    }
 }
 
 impl Stop {
     pub fn new(token: CancelToken) -> Self {
-        Self { token, last_task: Arc::new(NO_TASK.into()) }
+        Self { token: token.clone(), shared: Arc::new(Shared { token, last_task: NO_TASK.into() }) }
     }
 
     pub fn stop_after(&self, task: u64) {
-        self.last_task.fetch_min(task, Relaxed);
+        if self.shared.last_task.fetch_min(task.min(NO_TASK - 1), Relaxed) == NO_TASK {
+            self.token.0.fetch_add(STOPPING_JOB, Relaxed);
+        }
     }
 
     pub fn stop_all(&self) {
@@ -68,15 +95,24 @@ impl Stop {
     }
 
     /// Whether any task should stop.
-    #[inline(always)]
     pub fn is_raised(&self) -> bool {
-        self.last_task.load(Relaxed) != NO_TASK || self.token.is_cancelled()
+        self.shared.last_task.load(Relaxed) != NO_TASK || self.token.is_cancelled()
+    }
+
+    /// Cheap enough for every record, but also true while another job with this token is stopping.
+    #[inline(always)]
+    pub fn may_be_raised(&self) -> bool {
+        self.token.0.load(Relaxed) != 0
     }
 
     /// Fails if `task` should stop.
     #[inline]
     pub fn check_task(&self, task: u64) -> Result<()> {
-        if self.last_task.load(Relaxed) < task { Err(cancelled()) } else { self.check_token() }
+        if self.shared.last_task.load(Relaxed) < task {
+            Err(cancelled())
+        } else {
+            self.check_token()
+        }
     }
 
     /// Fails if the job cannot succeed any more.

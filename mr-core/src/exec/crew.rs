@@ -84,7 +84,7 @@ impl Crew {
                 next
             });
             let error = work(&worker, &mut drawn).err()?;
-            self.stop.stop_after(worker.task().min(IDLE - 1));
+            self.stop.stop_after(worker.task());
             Some((error.kind() == ErrorKind::Cancelled, worker.task(), error))
         });
         let first = failures.into_iter().flatten().min_by_key(|failure| (failure.0, failure.1));

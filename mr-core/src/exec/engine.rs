@@ -33,6 +33,7 @@ pub(crate) struct Engine<'e> {
 
 impl<'e> Engine<'e> {
     pub fn new(budget: Budget, spill_dir: &Path, stop: Stop, meter: Meter<'e>) -> Result<Self> {
+        crate::cpu::detect();
         Ok(Self {
             crew: Crew::new(budget.workers, stop)?,
             lookup_room: budget.lookups.into(),
@@ -68,6 +69,7 @@ impl<'e> Engine<'e> {
             large_record: budget.large_record(),
             spare: (budget.buffer / 4 * 3).max(512 << 10),
             workers: budget.workers,
+            cached: budget.cached_input,
         };
         for stage in flow.all_stages() {
             if let Source::Files { input, format } = stage.source {

@@ -154,7 +154,10 @@ impl Pass<'_, '_, '_> {
             steps(Feed::Sorted(SortedRows { rows, prefix, store, worker: worker.index, watch }))?;
             buffers.trim(&store.budget);
             Ok(bytes)
-        })
+        })?;
+        let runs = Mutex::new(indexed.into_runs());
+        self.engine.crew.on_each(|_| iter::from_fn(|| lock(&runs).next()).for_each(drop));
+        Ok(())
     }
 }
 

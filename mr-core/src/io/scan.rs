@@ -83,7 +83,7 @@ fn index_blocks<const N: usize>(
     out: &mut Offsets,
 ) -> usize {
     #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
-    if x86::has_avx512() {
+    if crate::cpu::has_avx512() {
         // SAFETY: the processor has every feature that the function is compiled for.
         return unsafe { x86::index_avx512(blocks, needles, out) };
     } else if x86::has_avx2() {
@@ -146,10 +146,6 @@ mod x86 {
         is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("popcnt")
-    }
-
-    pub fn has_avx512() -> bool {
-        is_x86_feature_detected!("avx512vbmi2") && is_x86_feature_detected!("popcnt")
     }
 
     #[target_feature(enable = "avx2,bmi1,popcnt")]

@@ -87,7 +87,7 @@ pub(super) fn read_into(
 #[inline]
 pub(super) fn read_text(direction: Direction, input: &mut Reader<'_>) -> Result<String> {
     let plain = take_plain(direction, input);
-    let mut text = String::with_capacity(plain.map_or(0, <[u8]>::len));
+    let mut text = raw::room_for_text(plain.map_or(0, <[u8]>::len));
     finish_text(plain, direction, input, &mut text).map(|()| text)
 }
 

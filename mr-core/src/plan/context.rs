@@ -4,7 +4,8 @@ use std::mem;
 
 use super::Step;
 use crate::control::Control;
-use crate::shuffle::{Budget, row};
+use crate::cpu::prefetch;
+use crate::shuffle::{Budget, reserve_scattered, row};
 use crate::stop::{Stop, cancelled};
 use crate::{Error, Result};
 
@@ -27,6 +28,8 @@ pub(crate) struct Funnel<D: ?Sized> {
     batch: usize,
     /// The bytes of part number that each key starts with. The drain fills them in.
     prefix: usize,
+    /// Up to this size a row has a short header, and is not large.
+    short_row: usize,
     large_record: usize,
     max_record: usize,
     stop: Stop,
@@ -49,7 +52,11 @@ pub(crate) struct Watch<'w> {
 impl Watch<'_> {
     #[inline(always)]
     pub fn check(self) -> Result<()> {
-        if self.stop.is_raised() { self.control.check() } else { Ok(()) }
+        if !self.stop.may_be_raised() {
+            return Ok(());
+        }
+        std::hint::cold_path();
+        self.control.check()
     }
 }
 
@@ -63,12 +70,14 @@ pub(crate) struct Tally {
 
 impl<D: Drain> Funnel<D> {
     pub fn new(drain: D, batch: usize, prefix: usize, budget: &Budget, stop: &Stop) -> Self {
+        let large_record = budget.large_record().min(budget.max_record);
         Self {
             bytes: Vec::new(),
             records: 0,
             batch,
             prefix,
-            large_record: budget.large_record().min(budget.max_record),
+            short_row: large_record.min(row::SHORT_ROW),
+            large_record,
             max_record: budget.max_record,
             stop: stop.clone(),
             failure: None,
@@ -84,7 +93,7 @@ impl<D: Drain + ?Sized> Funnel<D> {
     /// Runs one task's steps, and drains what they leave.
     pub fn fill(&mut self, steps: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let capacity = self.batch + self.large_record.min(self.batch);
-        self.bytes.reserve_exact(capacity);
+        reserve_scattered(&mut self.bytes, capacity);
         let result = steps(self).and_then(|()| self.flush());
         self.bytes.shrink_to(capacity);
         self.failure.take().map_or(result, Err)
@@ -99,7 +108,11 @@ impl<D: Drain + ?Sized> Funnel<D> {
 
     #[inline(always)]
     pub fn check(&self) -> Result<()> {
-        if self.stop.is_raised() { self.drain.control().check() } else { Ok(()) }
+        if !self.stop.may_be_raised() {
+            return Ok(());
+        }
+        std::hint::cold_path();
+        self.drain.control().check()
     }
 
     /// Drops a record that a step refused, or fails if the job may not skip it.
@@ -155,8 +168,18 @@ impl<D: Drain + ?Sized> Funnel<D> {
         key(&mut self.bytes);
         let key_end = self.bytes.len();
         payload(&mut self.bytes).map_err(|error| step.blame(error))?;
+        if self.bytes.len() - start > self.short_row {
+            return self.end_long_row(start, key_end);
+        }
+        row::end_short(&mut self.bytes, start, key_end);
+        self.end_record()
+    }
+
+    #[inline(never)]
+    fn end_long_row(&mut self, start: usize, key_end: usize) -> Result<()> {
         row::end(&mut self.bytes, start, key_end);
-        self.end_record(start, self.max_record)
+        self.admit(start, self.max_record)?;
+        self.end_record()
     }
 
     /// Appends a record in the form that an output file holds.
@@ -164,16 +187,21 @@ impl<D: Drain + ?Sized> Funnel<D> {
     pub fn push_formatted(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
         let start = self.bytes.len();
         write(&mut self.bytes)?;
-        self.end_record(start, usize::MAX / 2)
+        self.admit(start, usize::MAX / 2)?;
+        self.end_record()
+    }
+
+    /// Makes sure that the budget can hold the record from `start` on.
+    #[inline(always)]
+    fn admit(&self, start: usize, limit: usize) -> Result<()> {
+        let len = self.bytes.len() - start;
+        if self.is_large(len) { self.admit_large(len, limit) } else { Ok(()) }
     }
 
     #[inline(always)]
-    fn end_record(&mut self, start: usize, limit: usize) -> Result<()> {
+    fn end_record(&mut self) -> Result<()> {
         self.records += 1;
-        let len = self.bytes.len() - start;
-        if self.is_large(len) {
-            self.admit_large(len, limit)?;
-        }
+        prefetch(&self.bytes, self.bytes.len() + 1024);
         if self.bytes.len() < self.batch { Ok(()) } else { self.flush() }
     }
 

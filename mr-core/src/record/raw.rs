@@ -6,7 +6,7 @@
 use block::Block;
 
 use super::corrupt;
-use crate::{Error, Result};
+use crate::{Error, Result, cpu};
 
 /// The bytes that one step of a scan covers.
 const BLOCK: usize = 16;
@@ -22,8 +22,40 @@ struct Seen {
 /// Appends `bytes`, each XORed with `mask`, and then `end`. It can panic only before it writes.
 #[inline(always)]
 fn append_masked(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> Seen {
+    append_block(bytes, mask, end, out).unwrap_or_else(
+        #[inline(always)]
+        || append_in_steps(bytes, mask, end, out),
+    )
+}
+
+/// The same with one load and one store, if the bytes are few and the processor can.
+#[inline(always)]
+fn append_block(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> Option<Seen> {
+    if out.capacity() - out.len() <= BLOCK {
+        return None;
+    }
+    let (start, to) = (out.len(), out.spare_capacity_mut().as_mut_ptr().cast::<u8>());
+    let (padded, inside) = cpu::load_short(bytes)?;
+    let (block, inside) = (Block::new(&padded), u32::from(inside));
+    // SAFETY: `to` is writable for a block and one more byte, and `bytes` fill at most a block.
+    unsafe {
+        to.cast::<[u8; BLOCK]>().write(block.xor(mask).bytes());
+        if let Some(end) = end {
+            to.add(bytes.len()).write(end);
+        }
+        out.set_len(start + bytes.len() + usize::from(end.is_some()));
+    }
+    let (low, high) = (block.below_two(), block.xor(mask).high_bits());
+    Some(Seen { below_two: low & inside != 0, high: high & inside != 0 })
+}
+
+/// The same on any processor.
+#[inline(always)]
+fn append_in_steps(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> Seen {
     let (len, added) = (bytes.len(), bytes.len() + usize::from(end.is_some()));
-    out.reserve(added);
+    if out.capacity() - out.len() < added {
+        out.reserve(added.max(BLOCK + 1));
+    }
     let start = out.len();
     let (from, to) = (bytes.as_ptr(), out.spare_capacity_mut().as_mut_ptr().cast::<u8>());
     let (mut low, mut high) = (0, 0);
@@ -71,8 +103,16 @@ fn append_masked(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> 
 /// `out.extend_from_slice(bytes)`, quicker when they are few.
 #[inline(always)]
 pub(crate) fn append(bytes: &[u8], out: &mut Vec<u8>) {
+    if append_block(bytes, 0, None, out).is_none() {
+        append_literal(bytes, out);
+    }
+}
+
+/// The same for bytes that the compiler may well know, and then turns into a single store.
+#[inline(always)]
+pub(crate) fn append_literal(bytes: &[u8], out: &mut Vec<u8>) {
     if bytes.len() <= BLOCK {
-        append_masked(bytes, 0, None, out);
+        append_in_steps(bytes, 0, None, out);
     } else {
         out.extend_from_slice(bytes);
     }
@@ -88,6 +128,12 @@ pub(crate) fn append_flipped(bytes: &[u8], mask: u8, out: &mut Vec<u8>) {
 #[inline(always)]
 pub(crate) fn append_terminated(bytes: &[u8], mask: u8, out: &mut Vec<u8>) -> bool {
     append_masked(bytes, mask, Some(mask), out).below_two
+}
+
+/// An empty string that takes `len` bytes from here without growing.
+#[inline(always)]
+pub(crate) fn room_for_text(len: usize) -> String {
+    String::with_capacity(if len == 0 { 0 } else { len.max(BLOCK + 1) })
 }
 
 /// `text.clone_into(slot)`, quicker when it is short.

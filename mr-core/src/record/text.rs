@@ -31,7 +31,7 @@ impl Record for str {
     #[inline]
     fn decode(input: &mut Reader<'_>) -> Result<String> {
         let bytes = input.counted_bytes()?;
-        let mut text = String::with_capacity(bytes.len());
+        let mut text = raw::room_for_text(bytes.len());
         raw::set_text(bytes, 0, &mut text).map(|()| text)
     }
 

@@ -46,15 +46,18 @@ impl<'c> Collector<'c> {
             Some(Op::Fold(fold)) => Some(Table::new(Folder::new(fold, runs.layout), budget)?),
             _ => None,
         };
-        let pruner = (!ops.is_empty()).then(|| Pruner {
+        let mut pruner = (!ops.is_empty()).then(|| Pruner {
             ops,
             table,
             bypassed_arenas: 0,
-            arena: slab::scattered_buffer(arena_size(budget) + budget.large_record()),
+            arena: Vec::new(),
             arena_limit: arena_size(budget).min(1 << 20),
             arena_rows: 0,
             ceiling: None,
         });
+        if let Some(Pruner { arena, .. }) = &mut pruner {
+            slab::reserve_scattered(arena, arena_size(budget) + budget.large_record());
+        }
         let writer = RunWriter::new(runs.store.shelf(worker), runs.layout);
         Ok(Self { runs, worker, sorter: Sorter::default(), writer, pruner, task: 0 })
     }

@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use super::Rows;
-use super::cpu::{self, prefetch};
 use super::packing::pack;
 use super::row::{self, Row};
+use crate::cpu::{self, prefetch};
 
 pub(super) const OFFSET: u64 = u32::MAX as u64;
 
@@ -53,16 +53,11 @@ struct Survey {
 }
 
 impl Survey {
-    /// Gives the first half of `head` as a number that orders as its bytes do.
     #[inline(always)]
-    fn note(&mut self, head: u128, key_len: usize) -> u64 {
-        let word = (head as u64).swap_bytes();
-        *self = Self {
-            ones: self.ones | word,
-            zeros: self.zeros | !word,
-            longest: self.longest.max(key_len),
-        };
-        word
+    fn note(&mut self, words: &[u64], longest: usize) {
+        self.ones = words.iter().fold(self.ones, |ones, word| ones | word);
+        self.zeros = words.iter().fold(self.zeros, |zeros, word| zeros | !word);
+        self.longest = self.longest.max(longest);
     }
 }
 
@@ -84,21 +79,20 @@ impl Sorter {
         is_wanted: impl Fn(usize) -> bool,
     ) -> usize {
         const STRIDE: usize = 128;
-        let (mut at, mut survey) = (start, self.survey);
-        let (mut entries, mut words) = ([0; STRIDE], [0; STRIDE]);
+        let (mut at, mut entries, mut words) = (start, [0; STRIDE], [0; STRIDE]);
         while at < rows.len() && self.entries.len() < most {
-            let (room, mut count) = (STRIDE.min(most - self.entries.len()), 0);
-            while at < rows.len() && count < room {
+            let (room, mut count, mut longest) = (STRIDE.min(most - self.entries.len()), 0, 0);
+            while count < room && at < rows.len() {
                 prefetch(rows, at + 1024);
-                let row = row::glance(rows, at);
-                (entries[count], words[count]) = (at as u64, survey.note(row.head, row.key_len));
+                let (word, key_len, len) = row::first_word(rows, at);
+                (entries[count], words[count], longest) = (at as u64, word, longest.max(key_len));
                 count += usize::from(is_wanted(at));
-                at += row.len;
+                at += len;
             }
             self.entries.extend_from_slice(&entries[..count]);
             self.scratch.extend_from_slice(&words[..count]);
+            self.survey.note(&words[..count], longest);
         }
-        self.survey = survey;
         at
     }
 
@@ -212,15 +206,14 @@ fn sort_few(
     for ((place, word), (head, _)) in (0..).zip(&mut *words).zip(&*heads) {
         *word = ((head << shared) >> 64) as u64 & !PLACE | place;
     }
-    if entries.len() <= RANKED {
-        match entries.len() {
-            ..=4 => rank::<4>(words, entries),
-            5..=16 => rank::<16>(words, entries),
-            _ => rank::<RANKED>(words, entries),
+    match entries.len() {
+        ..=4 => rank::<4>(words, entries),
+        5..=16 => rank::<16>(words, entries),
+        17..=RANKED => rank::<RANKED>(words, entries),
+        _ => {
+            entries.copy_from_slice(words);
+            entries.sort_unstable();
         }
-    } else {
-        entries.copy_from_slice(words);
-        entries.sort_unstable();
     }
     // Entries that tie get the same number above their offset.
     let (mut last, mut number) = (0, 0);
@@ -290,15 +283,16 @@ fn shared_prefix(rows: &[u8], entries: &[u64], depth: usize) -> usize {
 
 /// Reads eight bytes of each key.
 fn read_words(rows: &[u8], entries: &[u64], depth: usize, words: &mut [u64]) -> Survey {
-    let mut survey = Survey::default();
-    for (index, (&entry, word)) in entries.iter().zip(words).enumerate() {
+    let (mut survey, mut longest) = (Survey::default(), 0);
+    for (index, (&entry, word)) in entries.iter().zip(&mut *words).enumerate() {
         if let Some(&ahead) = entries.get(index + AHEAD) {
             prefetch(rows, offset(ahead));
             prefetch(rows, offset(ahead) + depth + 16);
         }
         let (head, key_len) = head(rows, entry, depth);
-        *word = survey.note(head.swap_bytes(), key_len);
+        (*word, longest) = ((head >> 64) as u64, longest.max(key_len));
     }
+    survey.note(words, longest);
     survey
 }
 
@@ -328,25 +322,48 @@ fn radix_sort(entries: &mut [u64], scratch: &mut [u64], bits: u32) {
 
 #[inline(never)]
 fn by_digits<const RADIX: usize, const DIGITS: usize>(entries: &mut [u64], scratch: &mut [u64]) {
+    cpu::with_wide_vectors(
+        #[inline(always)]
+        || distribute::<RADIX, DIGITS>(entries, scratch),
+    );
+}
+
+/// Shows `each` the entries, four a turn.
+#[inline(always)]
+fn unrolled(entries: &[u64], mut each: impl FnMut(u64)) {
+    let (fours, rest) = entries.as_chunks::<4>();
+    for four in fours {
+        for &entry in four {
+            each(entry);
+        }
+    }
+    for &entry in rest {
+        each(entry);
+    }
+}
+
+#[inline(always)]
+fn distribute<const RADIX: usize, const DIGITS: usize>(entries: &mut [u64], scratch: &mut [u64]) {
     let digit =
         |entry: u64, place: usize| (entry >> (32 + place as u32 * RADIX.ilog2())) as usize % RADIX;
     let mut counts = [[0u32; RADIX]; DIGITS];
-    for &entry in &*entries {
+    unrolled(entries, |entry| {
         for (place, counts) in counts.iter_mut().enumerate() {
             counts[digit(entry, place)] += 1;
         }
-    }
+    });
     let (mut from, mut to) = (entries, scratch);
     for (place, next) in counts.iter_mut().enumerate() {
         let mut total = 0;
         for slot in next.iter_mut() {
             total += std::mem::replace(slot, total);
         }
-        for &entry in &*from {
+        unrolled(from, |entry| {
             let slot = &mut next[digit(entry, place)];
-            to[*slot as usize] = entry;
-            *slot += 1;
-        }
+            let index = *slot;
+            *slot = index + 1;
+            to[index as usize] = entry;
+        });
         std::mem::swap(&mut from, &mut to);
     }
     if DIGITS % 2 == 1 {

@@ -64,10 +64,11 @@ impl LookupRows {
     /// A counting sort of the entries by bucket.
     pub(crate) fn into_table(self) -> LookupTable {
         let mut table = LookupTable {
-            entries: slab::scattered_buffer(self.entries.len()),
+            entries: Vec::new(),
             starts: vec![0; self.keys / KEYS_PER_BUCKET + 2],
             hasher: RandomState::default(),
         };
+        slab::reserve_scattered(&mut table.entries, self.entries.len());
         table.entries.resize(self.entries.len(), 0);
         let all = || entries(&self.entries);
         for (key, entry) in all() {
@@ -107,7 +108,7 @@ impl LookupTable {
     pub(crate) fn find<'t>(&'t self, key: &[u8]) -> impl Iterator<Item = &'t [u8]> + use<'t> {
         let bucket = self.bucket(key);
         let span = self.starts[bucket] as usize..self.starts[bucket + 1] as usize;
-        super::cpu::prefetch(&self.entries, span.end.saturating_sub(1));
+        crate::cpu::prefetch(&self.entries, span.end.saturating_sub(1));
         let found = entries(&self.entries[span]).find(|entry| entry.0 == key);
         row::iter(found.map_or(&[], |(_, entry)| &entry[SIZE..])).map(|(_, row)| row.payload())
     }

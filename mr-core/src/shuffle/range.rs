@@ -6,7 +6,7 @@ use super::kernel::Sorter;
 use super::merge::Merge;
 use super::run::Run;
 use super::slice::{Cut, Slice};
-use super::{Budget, KeyLayout, Rows, Runs, TapeReader};
+use super::{Budget, KeyLayout, Rows, Runs, TapeReader, reserve_scattered};
 use crate::Result;
 use crate::control::Control;
 
@@ -59,6 +59,11 @@ impl<'s> Indexed<'s> {
             Ok((run, if fits { index } else { index.thinned(sparseness) }))
         });
         Ok(Self { budget, layout, runs: runs.collect::<Result<_>>()?, bytes, rows })
+    }
+
+    /// The runs, for workers to drop side by side: freeing their memory takes a while.
+    pub(crate) fn into_runs(self) -> impl Iterator<Item = impl Send> + Send {
+        self.runs.into_iter()
     }
 
     /// The ranges of each part, in order. Each of `bounds` opens the next part.
@@ -173,9 +178,10 @@ impl<'s> Indexed<'s> {
             return Ok(false);
         }
         rows.clear();
-        rows.reserve_exact(budget.buffer.min(outer as usize));
+        reserve_scattered(rows, budget.buffer.min((outer as usize).next_power_of_two()));
         sorter.clear();
-        for slice in slices {
+        let mut left = slices;
+        while let Some(slice) = left.split_off_first_mut() {
             let start = rows.len();
             slice.read(reader, budget.block(), |more| {
                 let fits = rows.len() + more.len() <= budget.buffer;
@@ -184,6 +190,7 @@ impl<'s> Indexed<'s> {
                 }
                 fits
             })?;
+            left.first().inspect(|next| next.prefetch());
             if !slice.is_read()
                 || sorter.list(rows, start, budget.most_rows(), |_| true) < rows.len()
             {

@@ -8,6 +8,8 @@ use crate::{Error, ErrorKind, Result};
 const LONG: u8 = u8::MAX;
 pub(super) const SHORT_HEADER: usize = 2;
 const LONG_HEADER: usize = 10;
+/// Any row of up to this size has a short header.
+pub(crate) const SHORT_ROW: usize = 255;
 
 /// What the engine may add to a record: a header, a part number, a position and a count.
 const OVERHEAD: usize = 64;
@@ -37,9 +39,10 @@ impl<'r> Row<'r> {
     /// The row that starts at `offset`.
     #[inline(always)]
     pub(crate) fn at(rows: &'r [u8], offset: usize) -> Self {
-        let (header, key_len, payload_len) = lengths(rows, offset);
+        let onwards = &rows[offset..];
+        let (header, key_len, payload_len) = lengths(onwards, 0);
         let key_end = header + key_len;
-        Self { onwards: &rows[offset..], header, key_end, end: key_end + payload_len }
+        Self { onwards, header, key_end, end: key_end + payload_len }
     }
 
     /// The size of the whole row, header included.
@@ -129,6 +132,30 @@ pub(super) fn glance(rows: &[u8], offset: usize) -> Glance {
     }
 }
 
+/// As [`glance`], with the first eight bytes of the key as a number that orders as they do.
+#[inline(always)]
+pub(super) fn first_word(rows: &[u8], offset: usize) -> (u64, usize, usize) {
+    static BY_LENGTH: [u64; 256] = {
+        let (mut masks, mut len) = ([u64::MAX; 256], 0);
+        while len < 8 {
+            masks[len] = MASKS[len] as u64;
+            len += 1;
+        }
+        masks
+    };
+    if let Some(&[key_len, payload_len, ref bytes @ ..]) =
+        window::<{ SHORT_HEADER + 8 }>(rows, offset)
+        && key_len != LONG
+    {
+        let key_len = usize::from(key_len);
+        let word = (u64::from_le_bytes(*bytes) & BY_LENGTH[key_len]).swap_bytes();
+        return (word, key_len, SHORT_HEADER + key_len + usize::from(payload_len));
+    }
+    std::hint::cold_path();
+    let Glance { head, key_len, len } = glance(rows, offset);
+    ((head as u64).swap_bytes(), key_len, len)
+}
+
 /// The `N` bytes at `offset`, if there are as many.
 #[inline(always)]
 pub(super) fn window<const N: usize>(rows: &[u8], offset: usize) -> Option<&[u8; N]> {
@@ -174,10 +201,17 @@ pub(crate) fn begin(rows: &mut Vec<u8>) -> usize {
 pub(crate) fn end(rows: &mut Vec<u8>, start: usize, key_end: usize) {
     let (key_len, payload_len) = (key_end - start - SHORT_HEADER, rows.len() - key_end);
     if key_len < LONG.into() && payload_len <= u8::MAX.into() {
-        rows[start..start + SHORT_HEADER].copy_from_slice(&[key_len as u8, payload_len as u8]);
+        end_short(rows, start, key_end);
     } else {
         widen(rows, start, key_len, payload_len);
     }
+}
+
+/// As [`end`], for a row whose lengths fit a short header.
+#[inline(always)]
+pub(crate) fn end_short(rows: &mut [u8], start: usize, key_end: usize) {
+    let lengths = [key_end - start - SHORT_HEADER, rows.len() - key_end];
+    rows[start..start + SHORT_HEADER].copy_from_slice(&lengths.map(|len| len as u8));
 }
 
 /// A row too long for `u32` lengths is past the record limit, and refused before anyone reads it.

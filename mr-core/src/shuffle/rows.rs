@@ -1,8 +1,8 @@
 //! Rows in key order, read one at a time.
 
-use super::cpu::prefetch;
 use super::{Row, kernel, row};
 use crate::Result;
+use crate::cpu::prefetch;
 use crate::record::raw::append;
 
 /// A place in a sequence of rows. It starts on the first.
@@ -126,10 +126,12 @@ impl<'r> Rows<'r> {
     /// Asks for the row that is read some way after the first of `entries`, if it has about `len` bytes.
     #[inline(always)]
     pub(super) fn prefetch(rows: &[u8], entries: &[u64], len: usize) {
-        if let Some(&ahead) = entries.get(16) {
+        if let Some(&ahead) = entries.get(32) {
             prefetch(rows, kernel::offset(ahead));
-            prefetch(rows, kernel::offset(ahead) + 64);
-            if len > 48 {
+            if len <= 64 {
+                prefetch(rows, kernel::offset(ahead) + len + 16);
+            } else {
+                prefetch(rows, kernel::offset(ahead) + 64);
                 prefetch(rows, kernel::offset(ahead) + 128);
             }
         }
@@ -151,7 +153,7 @@ impl Cursor for Rows<'_> {
     fn advance(&mut self) -> Result<()> {
         match self {
             Self::Sorted { rows, entries } => {
-                Self::prefetch(rows, entries, 0);
+                Self::prefetch(rows, entries, Row::at(rows, kernel::offset(entries[0])).len());
                 *entries = &entries[1..];
                 Ok(())
             }

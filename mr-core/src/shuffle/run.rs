@@ -106,24 +106,41 @@ impl<'s> RunWriter<'s> {
 /// Moves rows from `entries` into an empty frame until it has `size` bytes. Gives where the last is.
 #[inline(never)]
 fn fill_frame(frame: &mut Vec<u8>, size: usize, rows: &[u8], entries: &mut &[u64]) -> usize {
-    /// A short row moves as one piece of this size.
-    const SHORT: usize = 32;
-    let (mut filled, mut left, mut last) = (std::mem::take(frame), *entries, 0);
-    while let [entry, rest @ ..] = left {
+    let mut last = fill_with_short(frame, size, rows, entries);
+    while let [entry, rest @ ..] = *entries
+        && (frame.len() < size || frame.is_empty())
+    {
         let row = Row::at(rows, kernel::offset(*entry));
-        Rows::prefetch(rows, left, row.len());
-        (last, left) = (filled.len(), rest);
-        match row::window::<SHORT>(rows, kernel::offset(*entry)) {
-            Some(piece) if row.len() <= SHORT => {
-                filled.extend_from_slice(piece);
-                filled.truncate(last + row.len());
-            }
-            _ => filled.extend_from_slice(row.bytes()),
-        }
-        if filled.len() >= size {
-            break;
-        }
+        Rows::prefetch(rows, entries, row.len());
+        (last, *entries) = (frame.len(), rest);
+        frame.extend_from_slice(row.bytes());
     }
-    (*frame, *entries) = (filled, left);
+    last
+}
+
+/// The same for as long as rows are short enough to move as pieces of one size.
+#[inline(never)]
+fn fill_with_short(frame: &mut Vec<u8>, size: usize, rows: &[u8], entries: &mut &[u64]) -> usize {
+    const PIECE: usize = 32;
+    let short = |entry| {
+        let piece = row::window::<PIECE>(rows, kernel::offset(entry))?;
+        let len = row::SHORT_HEADER + usize::from(piece[0]) + usize::from(piece[1]);
+        (len <= PIECE).then_some((piece, len))
+    };
+    if entries.first().and_then(|&entry| short(entry)).is_none() {
+        return 0;
+    }
+    frame.resize(size + PIECE - 1, 0);
+    let (space, mut left, mut last, mut filled) = (&mut frame[..], *entries, 0, 0);
+    while let [entry, rest @ ..] = left
+        && let Some((piece, len)) = short(*entry)
+        && let Some(place) = space.get_mut(filled..filled + PIECE)
+    {
+        Rows::prefetch(rows, left, PIECE - 16);
+        place.copy_from_slice(piece);
+        (left, last, filled) = (rest, filled, filled + len);
+    }
+    frame.truncate(filled);
+    *entries = left;
     last
 }

@@ -8,33 +8,32 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use memmap2::{MmapMut, MmapOptions, MmapRaw};
+use memmap2::{MmapOptions, MmapRaw};
 
-#[cfg(all(target_os = "linux", not(mr_portable)))]
-const HUGE_PAGE: usize = 2 << 20;
-
-/// Zeroed memory that will be read all over: on huge pages, if it is large and the system has them.
-pub(super) fn scattered_map(len: usize) -> std::io::Result<MmapMut> {
-    let map = MmapMut::map_anon(len)?;
-    #[cfg(all(target_os = "linux", not(mr_portable)))]
-    if len >= HUGE_PAGE {
-        // Only advice: small pages work too.
-        let _ = map.advise(memmap2::Advice::HugePage);
-    }
-    Ok(map)
-}
-
-/// An empty buffer that will be read all over. Past its start it is on huge pages too.
-pub(super) fn scattered_buffer(capacity: usize) -> Vec<u8> {
-    let buffer = Vec::<u8>::with_capacity(capacity);
+/// Asks for huge pages under memory that will be read all over. Only advice: small pages work too.
+///
+/// Its first `kept_small` bytes are left out, so that a buffer costs little until it fills.
+pub(super) fn prefer_huge_pages(memory: *const [u8], kept_small: usize) {
     #[cfg(all(target_os = "linux", not(mr_portable)))]
     {
-        let start = (buffer.as_ptr().addr() + HUGE_PAGE / 8).next_multiple_of(HUGE_PAGE);
-        let len = (buffer.as_ptr().addr() + capacity).saturating_sub(start) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the pages lie inside the buffer, and this advice changes no contents.
-        unsafe { libc::madvise(buffer.as_ptr().with_addr(start) as _, len, libc::MADV_HUGEPAGE) };
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = (memory.addr() + kept_small).next_multiple_of(HUGE_PAGE);
+        let len = (memory.addr() + memory.len()).saturating_sub(start) / HUGE_PAGE * HUGE_PAGE;
+        if len > 0 {
+            // SAFETY: this advice changes no contents, wherever it points.
+            unsafe { libc::madvise(memory.with_addr(start) as _, len, libc::MADV_HUGEPAGE) };
+        }
     }
-    buffer
+    let _ = (memory, kept_small);
+}
+
+/// Gives an empty buffer that will be read all over room for `capacity` bytes.
+pub(crate) fn reserve_scattered(buffer: &mut Vec<u8>, capacity: usize) {
+    if buffer.capacity() < capacity {
+        *buffer = Vec::new();
+        buffer.reserve_exact(capacity);
+        prefer_huge_pages(std::ptr::slice_from_raw_parts(buffer.as_ptr(), capacity), 256 << 10);
+    }
 }
 
 struct Slab {

@@ -123,6 +123,11 @@ impl<'r> Slice<'r> {
         Ok(())
     }
 
+    /// Asks for the rows ahead of their being read.
+    pub(super) fn prefetch(&self) {
+        self.run.tape.prefetch(self.unread.clone());
+    }
+
     pub(super) fn is_read(&self) -> bool {
         self.unread.is_empty()
     }

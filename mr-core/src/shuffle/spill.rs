@@ -1,19 +1,26 @@
 //! Spill files. They have no name, so not even `kill -9` can leave one behind.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use crate::control::lock;
+use crate::page_cache::{self, WriteBehind};
 use crate::{Error, ErrorKind, Place, Result};
+
+/// What has been read leaves the page cache in steps of this size.
+const EVICTED: u64 = 256 << 10;
 
 /// One file, shared by many runs. The space of a dropped run is used again.
 pub(super) struct SpillFile {
     file: positioned::File,
     folder: PathBuf,
     space: Mutex<Space>,
+    /// The bytes at the start of the file that are left to the page cache. The others pass through.
+    cached: u64,
+    behind: Mutex<WriteBehind>,
 }
 
 #[derive(Default)]
@@ -48,20 +55,33 @@ impl Space {
 }
 
 impl SpillFile {
-    pub(super) fn create(folder: &Path) -> Result<Arc<Self>> {
-        let file: File = tempfile::tempfile_in(folder)
+    pub(super) fn create(folder: &Path, cached: u64) -> Result<Arc<Self>> {
+        let file = tempfile::tempfile_in(folder)
             .map_err(|cause| Error::io("create a spill file in this folder", folder, cause))?;
-        #[allow(clippy::useless_conversion, reason = "the portable file is another type")]
-        let file = file.into();
-        Ok(Arc::new(Self { file, folder: folder.to_owned(), space: Mutex::default() }))
+        Ok(Arc::new(Self {
+            file: positioned::File::new(file),
+            folder: folder.to_owned(),
+            space: Mutex::default(),
+            cached,
+            behind: WriteBehind::keeping(cached).into(),
+        }))
     }
 
     pub(super) fn write(self: &Arc<Self>, bytes: &[u8]) -> Result<Spilled> {
         let len = bytes.len() as u64;
         let spilled = Spilled { file: Arc::clone(self), start: lock(&self.space).take(len), len };
-        positioned::write(&self.file, bytes, spilled.start)
+        let range = spilled.start..spilled.start + len;
+        let pass_on = |()| match range.end > self.cached {
+            true => lock(&self.behind).wrote(&self.file.inner, range),
+            false => Ok(()),
+        };
+        (self.file.write(bytes, spilled.start).and_then(pass_on))
             .map_err(|cause| self.failed("write a spill file in this folder", cause))?;
         Ok(spilled)
+    }
+
+    fn evict(&self, range: Range<u64>) {
+        page_cache::evict(&self.file.inner, range.start.max(self.cached)..range.end);
     }
 
     fn failed(&self, action: &str, cause: io::Error) -> Error {
@@ -78,7 +98,14 @@ pub(super) struct Spilled {
 
 impl Spilled {
     pub(super) fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        positioned::read(&self.file.file, bytes, self.start + offset)
+        let start = self.start + offset;
+        let step = (start + bytes.len() as u64) / EVICTED;
+        if step > start / EVICTED {
+            // Neighbouring tasks still read just behind, and the system frees only whole folios.
+            let behind = |steps| (step.saturating_sub(steps) * EVICTED).max(self.start);
+            self.file.evict(behind(8)..behind(1));
+        }
+        (self.file.file.read(bytes, start))
             .map_err(|cause| self.file.failed("read a spill file in this folder", cause))
     }
 
@@ -107,16 +134,25 @@ impl Drop for Spilled {
 
 #[cfg(all(unix, not(mr_portable)))]
 mod positioned {
-    pub(super) use std::fs::File;
     use std::io::Result;
     use std::os::unix::fs::FileExt;
 
-    pub(super) fn read(file: &File, bytes: &mut [u8], offset: u64) -> Result<()> {
-        file.read_exact_at(bytes, offset)
+    pub struct File {
+        pub inner: std::fs::File,
     }
 
-    pub(super) fn write(file: &File, bytes: &[u8], offset: u64) -> Result<()> {
-        file.write_all_at(bytes, offset)
+    impl File {
+        pub fn new(inner: std::fs::File) -> Self {
+            Self { inner }
+        }
+
+        pub fn read(&self, bytes: &mut [u8], offset: u64) -> Result<()> {
+            self.inner.read_exact_at(bytes, offset)
+        }
+
+        pub fn write(&self, bytes: &[u8], offset: u64) -> Result<()> {
+            self.inner.write_all_at(bytes, offset)
+        }
     }
 }
 
@@ -124,18 +160,27 @@ mod positioned {
 mod positioned {
     use std::io::{Read, Result, Seek, SeekFrom, Write};
 
-    pub(super) type File = std::sync::Mutex<std::fs::File>;
-
-    pub(super) fn read(file: &File, bytes: &mut [u8], offset: u64) -> Result<()> {
-        let mut file = super::lock(file);
-        file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(bytes)
+    pub struct File {
+        pub inner: std::fs::File,
+        cursor: super::Mutex<()>,
     }
 
-    pub(super) fn write(file: &File, bytes: &[u8], offset: u64) -> Result<()> {
-        let mut file = super::lock(file);
-        file.seek(SeekFrom::Start(offset))?;
-        file.write_all(bytes)
+    impl File {
+        pub fn new(inner: std::fs::File) -> Self {
+            Self { inner, cursor: ().into() }
+        }
+
+        pub fn read(&self, bytes: &mut [u8], offset: u64) -> Result<()> {
+            let _cursor = super::lock(&self.cursor);
+            (&self.inner).seek(SeekFrom::Start(offset))?;
+            (&self.inner).read_exact(bytes)
+        }
+
+        pub fn write(&self, bytes: &[u8], offset: u64) -> Result<()> {
+            let _cursor = super::lock(&self.cursor);
+            (&self.inner).seek(SeekFrom::Start(offset))?;
+            (&self.inner).write_all(bytes)
+        }
     }
 }
 

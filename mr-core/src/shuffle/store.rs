@@ -36,7 +36,7 @@ impl Store {
 
     /// Fails if no spill file can be made in `folder`.
     pub(crate) fn check_folder(folder: &Path) -> Result<()> {
-        SpillFile::create(folder).map(drop)
+        SpillFile::create(folder, 0).map(drop)
     }
 
     /// A way in for what can stay in memory.
@@ -84,7 +84,9 @@ impl Shelf<'_> {
         let mut slot = lock(&self.store.files[self.worker]);
         let file = match &*slot {
             Some(file) => file,
-            None => slot.insert(SpillFile::create(&self.store.folder)?),
+            None => {
+                slot.insert(SpillFile::create(&self.store.folder, self.store.budget.cached_spill)?)
+            }
         };
         self.store.spilled.fetch_add(bytes.len() as u64, Relaxed);
         file.write(bytes)

@@ -10,10 +10,10 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use memmap2::MmapMut;
 use wide::u32x8;
 
-use super::cpu::prefetch;
 use super::prune::{Folder, POSITION, count};
 use super::row::{self, MASKS, Row, SHORT_HEADER};
 use super::{Budget, slab};
+use crate::cpu::{self, prefetch};
 use crate::{Error, ErrorKind, Result};
 
 const BATCH: usize = 128;
@@ -47,6 +47,7 @@ impl Bucket {
 struct Wanted {
     head: u128,
     offset: u32,
+    /// Above 16 unless the key is all in `head` and the row is short, as the quick way to fold needs.
     key_len: u32,
     hash: u32,
     /// Where the first row with that hash is in the arena, or else past its end.
@@ -133,8 +134,14 @@ impl<'p> Table<'p> {
         arena_limit: usize,
     ) -> Result<usize> {
         let mut batch = [Wanted::default(); BATCH];
-        let (len, end) = self.hash(rows, start, &mut batch[..BATCH.min(self.room())]);
-        self.guess(&mut batch[..len], arena);
+        let (len, end) = cpu::with_wide_vectors(
+            #[inline(always)]
+            || self.hash(rows, start, &mut batch[..BATCH.min(self.room())]),
+        );
+        cpu::with_wide_vectors(
+            #[inline(always)]
+            || self.guess(&mut batch[..len], arena),
+        );
         self.rows += len;
         let mut left = &batch[..len];
         loop {
@@ -158,29 +165,30 @@ impl<'p> Table<'p> {
     }
 
     /// Fills `batch` with the rows from `start` on. Gives how many they are, and where they end.
-    #[inline(never)]
+    #[inline(always)]
     fn hash(&self, rows: &[u8], start: usize, batch: &mut [Wanted]) -> (usize, usize) {
         let buckets: &[Bucket] = cast_slice(&self.buckets);
         let (seeded, mut len, mut end) = (self.hasher.build_hasher(), 0, start);
         while len < batch.len() && end < rows.len() {
             let row = row::glance(rows, end);
-            let mut hasher = seeded.clone();
+            let (mut hasher, mut key_len) = (seeded.clone(), row.key_len as u32);
             hasher.write_u128(row.head);
-            if row.key_len > 16 {
-                hasher.write(&Row::at(rows, end).key()[16..]);
+            if row.key_len > 16 || row.len > row::SHORT_ROW {
+                hasher = with_tail(hasher, rows, end);
+                key_len = u32::MAX;
             }
             let hash = hasher.finish() as u32 | 1 << 31;
             prefetch(buckets, hash as usize & (buckets.len() - 1));
-            // The quick way to fold a row takes its header to be short.
-            let key_len = if row.len < 256 { row.key_len as u32 } else { u32::MAX };
-            batch[len] = Wanted { head: row.head, offset: end as u32, key_len, hash, guess: 0 };
+            let wanted = &mut batch[len];
+            (wanted.head, wanted.offset) = (row.head, end as u32);
+            (wanted.key_len, wanted.hash) = (key_len, hash);
             len += 1;
             end += row.len;
         }
         (len, end)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn guess(&self, batch: &mut [Wanted], arena: &[u8]) {
         let buckets: &[Bucket] = cast_slice(&self.buckets);
         for wanted in batch {
@@ -245,6 +253,15 @@ impl<'p> Table<'p> {
     }
 }
 
+/// Adds what a row's key has beyond its head.
+#[cold]
+fn with_tail<H: Hasher>(mut hasher: H, rows: &[u8], offset: usize) -> H {
+    if let Some(tail @ [_, ..]) = Row::at(rows, offset).key().get(16..) {
+        hasher.write(tail);
+    }
+    hasher
+}
+
 /// Folds the leading rows whose keys are short and were guessed right, and gives the others.
 /// `fold` gets the eight bytes after the stored key.
 #[inline(never)]
@@ -295,7 +312,9 @@ fn find_or_insert(
 }
 
 fn free_buckets(count: usize) -> Result<MmapMut> {
-    slab::scattered_map(count * size_of::<Bucket>()).map_err(|cause| {
+    let buckets = MmapMut::map_anon(count * size_of::<Bucket>()).map_err(|cause| {
         Error::new(ErrorKind::Io, format!("cannot get memory for a combining table: {cause}"))
-    })
+    })?;
+    slab::prefer_huge_pages(&raw const *buckets, 0);
+    Ok(buckets)
 }

@@ -11,6 +11,7 @@ use super::spill::Spilled;
 use super::{Budget, Shelf};
 use crate::Result;
 use crate::control::Control;
+use crate::cpu::prefetch;
 
 const HEADER: usize = 12;
 
@@ -180,10 +181,7 @@ impl<'t> TapeReader<'t> {
         let mut wanted = fetch.max(HEADER);
         while span.start < span.end {
             self.control.check()?;
-            let index = tape.extents.partition_point(|extent| extent.0 <= span.start);
-            let (end, extent) = &tape.extents[index];
-            let end = span.end.min(*end);
-            let offset = span.start - index.checked_sub(1).map_or(0, |last| tape.extents[last].0);
+            let (extent, offset, end) = tape.locate(span);
             let (mut frames, disk) = match extent {
                 Extent::Memory(shared) => {
                     (&shared.bytes()[offset as usize..][..(end - span.start) as usize], None)
@@ -252,6 +250,24 @@ fn at_least(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
 }
 
 impl Tape {
+    /// The extent in which a span starts, how far into it, and where the span leaves it or ends.
+    fn locate(&self, span: &Range<u64>) -> (&Extent, u64, u64) {
+        let index = self.extents.partition_point(|extent| extent.0 <= span.start);
+        let start = index.checked_sub(1).map_or(0, |last| self.extents[last].0);
+        let (end, extent) = &self.extents[index];
+        (extent, span.start - start, span.end.min(*end))
+    }
+
+    /// Asks for the start of a span, if it is in memory.
+    pub(super) fn prefetch(&self, span: Range<u64>) {
+        if !span.is_empty()
+            && let (Extent::Memory(shared), offset, end) = self.locate(&span)
+        {
+            let len = (end - span.start).min(32 << 10);
+            (offset..offset + len).step_by(64).for_each(|at| prefetch(shared.bytes(), at as usize));
+        }
+    }
+
     /// The position after the last frame.
     pub(crate) fn end(&self) -> u64 {
         self.extents.last().map_or(0, |extent| extent.0)

@@ -1,7 +1,5 @@
 //! Reading the fields of a line, with errors that name them.
 
-use std::ops::Range;
-
 use super::shown::Shown;
 use super::{Number, Words, words};
 use crate::BoxError;
@@ -39,7 +37,8 @@ impl<'t> Fields<'t> {
     /// The next field.
     #[inline(always)]
     pub fn text(&mut self, name: &str) -> Result<&'t str, BoxError> {
-        self.span(name).map(|span| &self.words.text[span])
+        let line = self.words.text;
+        self.words.next().ok_or_else(|| missing(name, line))
     }
 
     /// Overwrites `slot` with the next field, which allocates nothing once it has room.
@@ -51,7 +50,8 @@ impl<'t> Fields<'t> {
     /// The next field, as a number.
     #[inline(always)]
     pub fn number<N: Number>(&mut self, name: &str) -> Result<N, BoxError> {
-        let (span, line) = (self.span(name)?, self.words.text);
+        let line = self.words.text;
+        let span = self.words.next_span().ok_or_else(|| missing(name, line))?;
         N::parse(line, span.clone()).map_err(|fault| refusal(name, &line[span], fault))
     }
 
@@ -66,12 +66,6 @@ impl<'t> Fields<'t> {
     #[inline(always)]
     pub fn end(&mut self) -> Result<(), BoxError> {
         self.words.next().map_or(Ok(()), |field| Err(left_over(field)))
-    }
-
-    #[inline(always)]
-    fn span(&mut self, name: &str) -> Result<Range<usize>, BoxError> {
-        let line = self.words.text;
-        self.words.next_span().ok_or_else(|| missing(name, line))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::record::raw::append;
+use crate::record::raw::{append, append_literal};
 
 /// The line that `write_with` is making. The job adds its LF.
 ///
@@ -77,9 +77,21 @@ pub trait Print {
 impl Print for [u8] {
     #[inline(always)]
     fn print(&self, line: &mut LineBuf<'_>) {
-        append(self, line.bytes);
+        append_literal(self, line.bytes);
     }
 }
+
+macro_rules! print_owned {
+    ($($type:ty),*) => {$(
+        impl Print for $type {
+            #[inline(always)]
+            fn print(&self, line: &mut LineBuf<'_>) {
+                append(AsRef::<[u8]>::as_ref(&self[..]), line.bytes);
+            }
+        }
+    )*};
+}
+print_owned!(String, Box<str>, Cow<'_, str>, Vec<u8>);
 
 impl<const N: usize> Print for [u8; N] {
     #[inline(always)]
@@ -101,10 +113,6 @@ macro_rules! print_as {
 }
 print_as! {
     str: |text| text.as_bytes();
-    String: |text| text.as_bytes();
-    Box<str>: |text| text.as_bytes();
-    Cow<'_, str>: |text| text.as_bytes();
-    Vec<u8>: |bytes| bytes.as_slice();
     char: |letter| letter.encode_utf8(&mut [0; 4]);
     bool: |flag| if *flag { "true" } else { "false" };
 }

@@ -1,4 +1,5 @@
 //! Splitting on white space, 64 bytes at a time.
+#![allow(unsafe_code)]
 
 use std::iter::FusedIterator;
 use std::ops::Range;
@@ -56,7 +57,11 @@ impl<'t> Iterator for Words<'t> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<&'t str> {
-        self.next_span().map(|span| &self.text[span])
+        let span = self.next_span()?;
+        debug_assert!(self.text.get(span.clone()).is_some());
+        // SAFETY: edges come in rising order, and each lies at an end of the text or beside an ASCII
+        // byte of it, so between two characters.
+        Some(unsafe { self.text.get_unchecked(span) })
     }
 }
 
@@ -78,10 +83,32 @@ fn next_edges(text: &[u8], base: usize) -> Option<(usize, u64)> {
 }
 
 /// A bit for each of the 64 bytes from `base` that is white space, or past the end.
-///
-/// Loads that would pass the end overlap the ones before instead, so few branches hang on a length.
 #[inline(always)]
 fn spaces(text: &[u8], base: usize) -> u64 {
+    #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
+    if crate::cpu::has_avx512() {
+        // SAFETY: the processor has the feature that the function is compiled for.
+        return unsafe { spaces_avx512(&text[base..]) };
+    }
+    spaces_portable(text, base)
+}
+
+#[cfg(all(target_arch = "x86_64", not(mr_portable)))]
+#[target_feature(enable = "avx512vbmi2")]
+fn spaces_avx512(text: &[u8]) -> u64 {
+    use std::arch::x86_64::*;
+
+    // Each kind of white space, at the place of its low four bits.
+    const KINDS: [[u8; 16]; 4] = [*b" \0\0\0\0\0\0\0\0\t\n\0\x0C\r\0\0"; 4];
+    let inside = if text.len() < BLOCK { (1 << text.len()) - 1 } else { u64::MAX };
+    // SAFETY: the load touches only the bytes that the mask selects, which lie in `text`.
+    let block = unsafe { _mm512_maskz_loadu_epi8(inside, text.as_ptr().cast()) };
+    !_mm512_mask_cmpneq_epi8_mask(inside, _mm512_shuffle_epi8(bytemuck::cast(KINDS), block), block)
+}
+
+/// Loads that would pass the end overlap the ones before instead, so few branches hang on a length.
+#[inline(never)]
+fn spaces_portable(text: &[u8], base: usize) -> u64 {
     let start = base.min(text.len().saturating_sub(BLOCK));
     let window = &text[start..text.len().min(start + BLOCK)];
     let len = window.len();

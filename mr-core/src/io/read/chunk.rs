@@ -10,7 +10,7 @@ use super::grammar::row_ends;
 use super::stream::Settings;
 use super::{Format, ReadLimits};
 use crate::control::Control;
-use crate::io::scan::{Positions, count_line_ends, past_line_end};
+use crate::io::scan::{Positions, count_line_ends};
 use crate::io::{Compression, csv};
 use crate::{Error, ErrorKind, Place, Result};
 
@@ -62,14 +62,15 @@ impl<'a> Chunk<'a> {
         let (mut start, mut lines) = (0, 0);
         while start < bytes.len() {
             let end = ends.next().unwrap_or(bytes.len());
-            if end < start {
-                continue; // The LF of a CRLF.
-            }
-            if let Err(error) = self.admit(end - start).and_then(|()| each(&text[start..end])) {
+            let line = &text[start..end];
+            if let Err(error) = self.admit(line.len()).and_then(|()| each(line)) {
                 self.reject(error, lines, start..end)?;
             }
-            start = if end < bytes.len() { past_line_end(bytes, end) } else { end };
-            lines += 1;
+            (start, lines) = (end + 1, lines + 1);
+            if bytes.get(end) == Some(&b'\r') && bytes.get(start) == Some(&b'\n') {
+                ends.next();
+                start += 1;
+            }
         }
         validity
     }

@@ -41,6 +41,8 @@ pub(crate) struct ReadLimits {
     pub spare: usize,
     /// How many pieces are read at once.
     pub workers: usize,
+    /// A larger input is kept out of the page cache.
+    pub cached: u64,
 }
 
 impl ReadLimits {

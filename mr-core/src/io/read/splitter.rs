@@ -46,20 +46,23 @@ impl Splitter {
         let encoding = encoding_of(input, format)?;
         let limits =
             ReadLimits { large_record: limits.large_record.min(limits.max_record), ..limits };
-        let settings = Settings {
+        let mut settings = Settings {
             format: format.clone(),
             limits,
             compression: input.compression,
             encoding,
             skip_rows: input.skip_rows,
             csv: input.csv.clone(),
+            is_uncached: false,
         };
         Grammar::new(&settings)?;
         let files = list(&input.origins)?;
+        let waiting = files.iter().filter_map(|file| file.size).sum();
+        settings.is_uncached = waiting > limits.cached;
         Ok(Self {
             settings: Arc::new(settings),
             total: files.iter().map(|file| file.size).sum(),
-            waiting: files.iter().filter_map(|file| file.size).sum(),
+            waiting,
             files: files.into_iter(),
             current: None,
         })

@@ -17,6 +17,7 @@ use super::transcode::Transcoded;
 use crate::control::Control;
 use crate::io::input::Origin;
 use crate::io::{Compression, csv};
+use crate::page_cache::Uncached;
 use crate::{Error, ErrorKind, Place, Result};
 
 /// The size of the buffer before a decompressor or a transcoder.
@@ -30,6 +31,8 @@ pub(super) struct Settings {
     pub encoding: &'static Encoding,
     pub skip_rows: u64,
     pub csv: csv::ReadOptions,
+    /// Whether the input is too large for the page cache to be given it.
+    pub is_uncached: bool,
 }
 
 /// One file of an input.
@@ -133,7 +136,7 @@ impl Source {
         }
         let file =
             File::open(self.path()).map_err(|cause| Error::io("open", self.path(), cause))?;
-        Ok(Box::new(file))
+        Ok(if self.settings.is_uncached { Box::new(Uncached(file)) } else { Box::new(file) })
     }
 
     pub fn failed(&self, cause: io::Error) -> Error {

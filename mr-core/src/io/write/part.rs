@@ -6,12 +6,10 @@ use std::path::PathBuf;
 
 use super::layout::Framing;
 use super::sys;
+use crate::page_cache::WriteBehind;
 use crate::{Error, Result};
 
-/// Write-back starts after this many bytes, so that the closing sync has little left to do.
-const WRITE_BACK: u64 = 8 << 20;
-/// Only this much of a part stays in the page cache. The rest reuses a few pages, which is quicker
-/// and leaves the cache to the input and the spills.
+/// Only this much of a part stays in the page cache.
 const CACHED: u64 = 64 << 20;
 
 /// Takes the sealed blocks of one part, in order.
@@ -21,7 +19,8 @@ pub(crate) struct PartWriter {
     /// The output, as the job named it.
     name: PathBuf,
     length: u64,
-    written_back: u64,
+    /// Leaves the closing sync little to do.
+    behind: WriteBehind,
 }
 
 pub(crate) enum Sink {
@@ -44,7 +43,7 @@ pub(crate) trait Upload: Write + Send {
 
 impl PartWriter {
     pub fn new(sink: Sink, framing: Framing, name: PathBuf) -> Self {
-        Self { sink, framing, name, length: 0, written_back: 0 }
+        Self { sink, framing, name, length: 0, behind: WriteBehind::keeping(CACHED) }
     }
 
     /// Appends one or more whole sealed blocks.
@@ -62,7 +61,7 @@ impl PartWriter {
             Sink::Upload(file) => file.close(),
             Sink::Staged { file, sync: true } => file.sync_all(),
             Sink::Staged { file, sync: false } => {
-                sys::start_write_back(&file, self.written_back..self.length)?;
+                self.behind.send_rest(&file)?;
                 sys::close(file)
             }
         });
@@ -77,16 +76,7 @@ impl PartWriter {
             Sink::Upload(file) => file.write_all(bytes),
             Sink::Staged { file, .. } => {
                 file.write_all(bytes)?;
-                if self.length - self.written_back >= WRITE_BACK {
-                    // The last page is left out: it is about to be written to again.
-                    let end = self.length & !0xFFFF;
-                    sys::start_write_back(file, self.written_back..end)?;
-                    self.written_back = end;
-                    if end > CACHED {
-                        sys::uncache(file, CACHED..end);
-                    }
-                }
-                Ok(())
+                self.behind.wrote(file, self.length - bytes.len() as u64..self.length)
             }
         }
     }

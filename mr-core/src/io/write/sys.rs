@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-pub(super) use imp::{close, exchange, start_write_back, uncache};
+pub(super) use imp::{close, exchange};
 
 /// Renames `from`, unless `to` exists.
 pub(super) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
@@ -42,8 +42,7 @@ mod imp {
     use std::ffi::CString;
     use std::fs::File;
     use std::io;
-    use std::ops::Range;
-    use std::os::fd::{AsRawFd, IntoRawFd};
+    use std::os::fd::IntoRawFd;
     use std::os::unix::ffi::OsStrExt;
     use std::path::Path;
 
@@ -71,27 +70,6 @@ mod imp {
         })
     }
 
-    /// Starts writing a range to disk, and does not wait for it.
-    pub fn start_write_back(file: &File, range: Range<u64>) -> io::Result<()> {
-        let (offset, length) = (range.start as _, (range.end - range.start) as _);
-        // SAFETY: the call takes no pointers, and `file` keeps the descriptor open.
-        let status = unsafe {
-            libc::sync_file_range(file.as_raw_fd(), offset, length, libc::SYNC_FILE_RANGE_WRITE)
-        };
-        // Only a fault of the disk matters: a system may refuse the hint itself.
-        check(status).or_else(|cause| match cause.raw_os_error() {
-            Some(libc::EIO | libc::ENOSPC | libc::EDQUOT) => Err(cause),
-            _ => Ok(()),
-        })
-    }
-
-    /// Frees those cached pages of a range that are on disk already.
-    pub fn uncache(file: &File, range: Range<u64>) {
-        let (offset, length) = (range.start as _, (range.end - range.start) as _);
-        // SAFETY: the call takes no pointers, and `file` keeps the descriptor open.
-        unsafe { libc::posix_fadvise(file.as_raw_fd(), offset, length, libc::POSIX_FADV_DONTNEED) };
-    }
-
     /// Closes a file. A network file system may report a failed write only here.
     pub fn close(file: File) -> io::Result<()> {
         // SAFETY: `into_raw_fd` gives up the descriptor, so nothing else uses or closes it.
@@ -107,7 +85,6 @@ mod imp {
 mod imp {
     use std::fs::File;
     use std::io;
-    use std::ops::Range;
     use std::path::Path;
 
     pub fn rename_new(_: &Path, _: &Path) -> io::Result<()> {
@@ -117,12 +94,6 @@ mod imp {
     pub fn exchange(_: &Path, _: &Path) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
-
-    pub fn start_write_back(_: &File, _: Range<u64>) -> io::Result<()> {
-        Ok(())
-    }
-
-    pub fn uncache(_: &File, _: Range<u64>) {}
 
     /// Dropping a file hides a failed write, so a regular one is synced first.
     pub fn close(file: File) -> io::Result<()> {

@@ -1,0 +1,105 @@
+//! What not every processor has.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Asks for the cache line of `items[index]`. An index past the end is harmless.
+#[cfg(feature = "engine")]
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T], index: usize) {
+    let address = items.as_ptr().wrapping_add(index);
+    #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
+    // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 processor has SSE.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    let _ = address;
+}
+
+/// Calls `work`, compiled for AVX2 where the processor has it. That covers only what is inlined.
+#[cfg(feature = "engine")]
+#[inline(always)]
+pub(crate) fn with_wide_vectors<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
+    {
+        use std::is_x86_feature_detected as has;
+
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
+        fn wide<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") {
+            // SAFETY: the processor has every feature that the function is compiled for.
+            return unsafe { wide(work) };
+        }
+    }
+    work()
+}
+
+/// The most bytes that [`load_short`] takes: none until [`detect`] has found AVX-512. So one comparison
+/// checks both a length and the processor, where the standard macro would cost as much as it saves.
+static SHORT_LOAD: AtomicUsize = AtomicUsize::new(0);
+
+/// Turns on AVX-512, if the processor has it and is recent enough not to slow down for it.
+#[cfg(feature = "engine")]
+pub(crate) fn detect() {
+    #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
+    {
+        use std::is_x86_feature_detected as has;
+        if has!("avx512vbmi2") && has!("avx512bw") && has!("avx512vl") && has!("popcnt") {
+            SHORT_LOAD.store(LOW_BITS.len(), Relaxed);
+        }
+    }
+}
+
+/// Whether [`detect`] has found AVX-512, with BW, VL, VBMI2 and POPCNT.
+#[cfg(all(feature = "engine", target_arch = "x86_64", not(mr_portable)))]
+#[inline(always)]
+pub(crate) fn has_avx512() -> bool {
+    SHORT_LOAD.load(Relaxed) != 0
+}
+
+/// One to sixteen bytes padded with zeros, and a bit for each, if the processor reads them in one step.
+#[inline(always)]
+pub(crate) fn load_short(bytes: &[u8]) -> Option<([u8; 16], u16)> {
+    let last = bytes.len().wrapping_sub(1);
+    if last >= SHORT_LOAD.load(Relaxed) {
+        return None;
+    }
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2", not(mr_portable)))]
+    {
+        use std::arch::x86_64::__m128i;
+        // SAFETY: `SHORT_LOAD` is not zero, so it is the length of `LOW_BITS`, and the processor has
+        // both instructions. The load touches only the bytes that the mask selects, which are those
+        // of the slice. Any sixteen bytes are a valid array.
+        unsafe {
+            let (mask, loaded): (_, __m128i);
+            mask = LOW_BITS.get_unchecked(last);
+            // The intrinsic would be a call from code that is not compiled for AVX-512.
+            std::arch::asm!(
+                "kmovw k1, [{mask}]",
+                "vmovdqu8 {loaded} {{k1}}{{z}}, [{bytes}]",
+                mask = in(reg) mask,
+                bytes = in(reg) bytes.as_ptr(),
+                loaded = lateout(xmm_reg) loaded,
+                out("k1") _,
+                options(pure, readonly, nostack, preserves_flags),
+            );
+            Some((std::mem::transmute::<__m128i, [u8; 16]>(loaded), *mask))
+        }
+    }
+    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2", not(mr_portable))))]
+    None
+}
+
+/// One low bit, then two, and so on.
+#[cfg(all(target_arch = "x86_64", not(mr_portable)))]
+const LOW_BITS: [u16; 16] = {
+    let (mut masks, mut index) = ([0; 16], 0);
+    while index < 16 {
+        masks[index] = u16::MAX >> (15 - index);
+        index += 1;
+    }
+    masks
+};

@@ -1,0 +1,131 @@
+//! Keeping large files out of the system's page cache.
+//!
+//! A file that streams through a few reused pages leaves the cache to others. It also costs far less
+//! in a virtual machine, which has to fetch each fresh page from its host.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+/// Write-back starts after this many bytes.
+const STRIDE: u64 = 8 << 20;
+
+/// Sends what is written to a file on to the disk, and frees the pages that have arrived.
+pub(crate) struct WriteBehind {
+    /// This many bytes at the start of the file stay cached.
+    kept: u64,
+    /// The latest stretch of adjacent writes, and how far its write-back has been started.
+    stretch: Range<u64>,
+    sent: u64,
+}
+
+impl WriteBehind {
+    pub fn keeping(kept: u64) -> Self {
+        Self { kept, stretch: 0..0, sent: 0 }
+    }
+
+    pub fn wrote(&mut self, file: &File, range: Range<u64>) -> io::Result<()> {
+        if range.start != self.stretch.end {
+            self.send_rest(file)?;
+            (self.stretch.start, self.sent) = (range.start, range.start);
+        }
+        self.stretch.end = range.end;
+        if range.end - self.sent >= STRIDE {
+            // The latest strides are still on their way.
+            evict(file, self.stretch.start.max(self.kept)..self.sent.saturating_sub(STRIDE));
+            // The last page is left out: it is about to be written to again.
+            self.send(file, range.end & !0xFFFF)?;
+        }
+        Ok(())
+    }
+
+    /// Starts the write-back of all that is left, and does not wait for it.
+    pub fn send_rest(&mut self, file: &File) -> io::Result<()> {
+        self.send(file, self.stretch.end)
+    }
+
+    fn send(&mut self, file: &File, end: u64) -> io::Result<()> {
+        let range = std::mem::replace(&mut self.sent, end)..end;
+        if range.is_empty() { Ok(()) } else { imp::start_write_back(file, range) }
+    }
+}
+
+/// Reads a file without adding it to the cache. What was cached before stays so.
+pub(crate) struct Uncached(pub File);
+
+impl Read for Uncached {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        // Not every kernel and file system can. A true fault comes up again.
+        imp::read_uncached(&self.0, out).map_or_else(|| self.0.read(out), Ok)
+    }
+}
+
+impl Seek for Uncached {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
+}
+
+/// Frees those cached pages of a range that are on disk already.
+pub(crate) fn evict(file: &File, range: Range<u64>) {
+    // To the system, an empty range reaches to the end of the file.
+    if !range.is_empty() {
+        imp::evict(file, range);
+    }
+}
+
+#[cfg(all(target_os = "linux", not(mr_portable)))]
+#[allow(unsafe_code)]
+mod imp {
+    use std::os::fd::AsRawFd;
+
+    use super::{File, Range, io};
+
+    pub fn start_write_back(file: &File, range: Range<u64>) -> io::Result<()> {
+        let (offset, length) = (range.start as _, (range.end - range.start) as _);
+        // SAFETY: the call takes no pointers, and `file` keeps the descriptor open.
+        let status = unsafe {
+            libc::sync_file_range(file.as_raw_fd(), offset, length, libc::SYNC_FILE_RANGE_WRITE)
+        };
+        // Only a fault of the disk matters: a system may refuse the hint itself.
+        let cause = io::Error::last_os_error();
+        match cause.raw_os_error() {
+            Some(libc::EIO | libc::ENOSPC | libc::EDQUOT) if status != 0 => Err(cause),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn evict(file: &File, range: Range<u64>) {
+        let (offset, length) = (range.start as _, (range.end - range.start) as _);
+        // SAFETY: the call takes no pointers, and `file` keeps the descriptor open.
+        unsafe { libc::posix_fadvise(file.as_raw_fd(), offset, length, libc::POSIX_FADV_DONTNEED) };
+    }
+
+    pub fn read_uncached(file: &File, out: &mut [u8]) -> Option<usize> {
+        /// Both halves of the offset that stands for the file's own position.
+        const HERE: libc::c_long = -1;
+        let out = libc::iovec { iov_base: out.as_mut_ptr().cast(), iov_len: out.len() };
+        let (fd, flags) = (file.as_raw_fd(), libc::RWF_DONTCACHE);
+        // SAFETY: the one vector names memory that is borrowed for writing until the call returns.
+        let count = unsafe {
+            // Older C libraries have no function for it.
+            libc::syscall(libc::SYS_preadv2, fd, &raw const out, 1usize, HERE, HERE, flags)
+        };
+        count.try_into().ok()
+    }
+}
+
+#[cfg(not(all(target_os = "linux", not(mr_portable))))]
+mod imp {
+    use super::{File, Range, io};
+
+    pub fn start_write_back(_: &File, _: Range<u64>) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn evict(_: &File, _: Range<u64>) {}
+
+    pub fn read_uncached(_: &File, _: &mut [u8]) -> Option<usize> {
+        None
+    }
+}
