@@ -47,13 +47,14 @@ pub(crate) fn detect() {
     #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
     {
         use std::is_x86_feature_detected as has;
-        if has!("avx512vbmi2") && has!("avx512bw") && has!("avx512vl") && has!("popcnt") {
+        let has_scalar = has!("bmi2") && has!("popcnt");
+        if has_scalar && has!("avx512vbmi2") && has!("avx512bw") && has!("avx512vl") {
             SHORT_LOAD.store(LOW_BITS.len(), Relaxed);
         }
     }
 }
 
-/// Whether [`detect`] has found AVX-512, with BW, VL, VBMI2 and POPCNT.
+/// Whether [`detect`] has found AVX-512, with BW, VL, VBMI2, BMI2 and POPCNT.
 #[cfg(all(feature = "engine", target_arch = "x86_64", not(mr_portable)))]
 #[inline(always)]
 pub(crate) fn has_avx512() -> bool {

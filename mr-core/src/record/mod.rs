@@ -8,6 +8,7 @@ pub(crate) mod raw;
 mod reader;
 mod scalars;
 mod schema;
+pub(crate) mod tail;
 mod text;
 #[cfg(feature = "rkyv")]
 mod through_rkyv;

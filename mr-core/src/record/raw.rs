@@ -1,11 +1,10 @@
 //! Copies of short byte strings that avoid a call to `memcpy`, and most branches on the length.
-//!
-//! This is the only `unsafe` code of the codecs.
 #![allow(unsafe_code)]
 
 use block::Block;
 
 use super::corrupt;
+use super::tail::{LEAST_ROOM, Tail};
 use crate::{Error, Result, cpu};
 
 /// The bytes that one step of a scan covers.
@@ -22,6 +21,7 @@ struct Seen {
 /// Appends `bytes`, each XORed with `mask`, and then `end`. It can panic only before it writes.
 #[inline(always)]
 fn append_masked(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> Seen {
+    let out = &mut Tail::of(out);
     append_block(bytes, mask, end, out).unwrap_or_else(
         #[inline(always)]
         || append_in_steps(bytes, mask, end, out),
@@ -30,11 +30,8 @@ fn append_masked(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> 
 
 /// The same with one load and one store, if the bytes are few and the processor can.
 #[inline(always)]
-fn append_block(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> Option<Seen> {
-    if out.capacity() - out.len() <= BLOCK {
-        return None;
-    }
-    let (start, to) = (out.len(), out.spare_capacity_mut().as_mut_ptr().cast::<u8>());
+fn append_block(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Tail<'_>) -> Option<Seen> {
+    let to = out.spare(BLOCK + 1)?;
     let (padded, inside) = cpu::load_short(bytes)?;
     let (block, inside) = (Block::new(&padded), u32::from(inside));
     // SAFETY: `to` is writable for a block and one more byte, and `bytes` fill at most a block.
@@ -43,7 +40,7 @@ fn append_block(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> O
         if let Some(end) = end {
             to.add(bytes.len()).write(end);
         }
-        out.set_len(start + bytes.len() + usize::from(end.is_some()));
+        out.advance(bytes.len() + usize::from(end.is_some()));
     }
     let (low, high) = (block.below_two(), block.xor(mask).high_bits());
     Some(Seen { below_two: low & inside != 0, high: high & inside != 0 })
@@ -51,13 +48,9 @@ fn append_block(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> O
 
 /// The same on any processor.
 #[inline(always)]
-fn append_in_steps(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> Seen {
+fn append_in_steps(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Tail<'_>) -> Seen {
     let (len, added) = (bytes.len(), bytes.len() + usize::from(end.is_some()));
-    if out.capacity() - out.len() < added {
-        out.reserve(added.max(BLOCK + 1));
-    }
-    let start = out.len();
-    let (from, to) = (bytes.as_ptr(), out.spare_capacity_mut().as_mut_ptr().cast::<u8>());
+    let (from, to) = (bytes.as_ptr(), out.room(added));
     let (mut low, mut high) = (0, 0);
     // SAFETY: `from` is readable for `len` bytes, and `to` writable for `added`. In each arm,
     // every offset plus the width moved is at most `len`, and together the moves cover `0..len`.
@@ -95,7 +88,7 @@ fn append_in_steps(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -
         if let Some(end) = end {
             to.add(len).write(end);
         }
-        out.set_len(start + added);
+        out.advance(added);
     }
     Seen { below_two: low != 0, high: high != 0 }
 }
@@ -103,18 +96,25 @@ fn append_in_steps(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -
 /// `out.extend_from_slice(bytes)`, quicker when they are few.
 #[inline(always)]
 pub(crate) fn append(bytes: &[u8], out: &mut Vec<u8>) {
-    if append_block(bytes, 0, None, out).is_none() {
-        append_literal(bytes, out);
-    }
+    Tail::of(out).push(bytes);
 }
 
-/// The same for bytes that the compiler may well know, and then turns into a single store.
-#[inline(always)]
-pub(crate) fn append_literal(bytes: &[u8], out: &mut Vec<u8>) {
-    if bytes.len() <= BLOCK {
-        append_in_steps(bytes, 0, None, out);
-    } else {
-        out.extend_from_slice(bytes);
+impl Tail<'_> {
+    #[inline(always)]
+    pub fn push(&mut self, bytes: &[u8]) {
+        if append_block(bytes, 0, None, self).is_none() {
+            self.push_literal(bytes);
+        }
+    }
+
+    /// For bytes that the compiler may well know, and then turns into a single store.
+    #[inline(always)]
+    pub fn push_literal(&mut self, bytes: &[u8]) {
+        if bytes.len() <= BLOCK {
+            append_in_steps(bytes, 0, None, self);
+        } else {
+            self.push_first(bytes.len(), bytes);
+        }
     }
 }
 
@@ -133,7 +133,7 @@ pub(crate) fn append_terminated(bytes: &[u8], mask: u8, out: &mut Vec<u8>) -> bo
 /// An empty string that takes `len` bytes from here without growing.
 #[inline(always)]
 pub(crate) fn room_for_text(len: usize) -> String {
-    String::with_capacity(if len == 0 { 0 } else { len.max(BLOCK + 1) })
+    String::with_capacity(if len == 0 { 0 } else { len.max(LEAST_ROOM) })
 }
 
 /// `text.clone_into(slot)`, quicker when it is short.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::record::raw::{append, append_literal};
+use crate::record::tail::Tail;
 
 /// The line that `write_with` is making. The job adds its LF.
 ///
@@ -20,14 +20,14 @@ use crate::record::raw::{append, append_literal};
 /// # Ok::<(), mr_core::Error>(())
 /// ```
 pub struct LineBuf<'l> {
-    pub(super) bytes: &'l mut Vec<u8>,
+    pub(super) bytes: Tail<'l>,
     result: fmt::Result,
 }
 
 impl<'l> LineBuf<'l> {
     #[inline(always)]
     pub(crate) fn new(bytes: &'l mut Vec<u8>) -> Self {
-        Self { bytes, result: Ok(()) }
+        Self { bytes: Tail::of(bytes), result: Ok(()) }
     }
 
     /// Appends text, bytes, a number, or a tuple of those.
@@ -38,12 +38,12 @@ impl<'l> LineBuf<'l> {
 
     /// What `write!` calls. If a `Display` fails, so does the job.
     pub fn write_fmt(&mut self, arguments: fmt::Arguments<'_>) {
-        self.result = self.result.and(fmt::write(&mut Text(self.bytes), arguments));
+        self.result = self.result.and(fmt::write(&mut Text(&mut self.bytes), arguments));
     }
 
     #[inline(always)]
-    pub(crate) fn end(self) -> fmt::Result {
-        self.bytes.push(b'\n');
+    pub(crate) fn end(mut self) -> fmt::Result {
+        self.bytes.push_literal(b"\n");
         self.result
     }
 }
@@ -54,12 +54,12 @@ impl fmt::Debug for LineBuf<'_> {
     }
 }
 
-struct Text<'t>(&'t mut Vec<u8>);
+struct Text<'t, 'l>(&'t mut Tail<'l>);
 
-impl fmt::Write for Text<'_> {
+impl fmt::Write for Text<'_, '_> {
     #[inline]
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        append(text.as_bytes(), self.0);
+        self.0.push(text.as_bytes());
         Ok(())
     }
 }
@@ -77,7 +77,7 @@ pub trait Print {
 impl Print for [u8] {
     #[inline(always)]
     fn print(&self, line: &mut LineBuf<'_>) {
-        append_literal(self, line.bytes);
+        line.bytes.push_literal(self);
     }
 }
 
@@ -86,7 +86,7 @@ macro_rules! print_owned {
         impl Print for $type {
             #[inline(always)]
             fn print(&self, line: &mut LineBuf<'_>) {
-                append(AsRef::<[u8]>::as_ref(&self[..]), line.bytes);
+                line.bytes.push(self[..].as_ref());
             }
         }
     )*};

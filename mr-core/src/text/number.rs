@@ -28,12 +28,11 @@ fn short_digits(line: &[u8], span: Range<usize>) -> Option<u32> {
 
 /// Appends a number of up to eight digits.
 #[inline(always)]
-fn print_short(number: u32, out: &mut Vec<u8>) {
+fn print_short(number: u32, line: &mut LineBuf<'_>) {
     let digits = digits::of_number(number);
     let leading_zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
-    let end = out.len() + 8 - leading_zeros;
-    out.extend_from_slice(&((digits | ZEROS) >> (8 * leading_zeros)).to_le_bytes());
-    out.truncate(end);
+    let text = (digits | ZEROS) >> (8 * leading_zeros);
+    line.bytes.push_first(8 - leading_zeros, &text.to_le_bytes());
 }
 
 #[cold]
@@ -66,7 +65,7 @@ macro_rules! integers {
             #[inline(always)]
             fn print(&self, line: &mut LineBuf<'_>) {
                 match u32::try_from(*self) {
-                    Ok(short @ ..EIGHT_DIGITS) => print_short(short, line.bytes),
+                    Ok(short @ ..EIGHT_DIGITS) => print_short(short, line),
                     _ => line.push(itoa::Buffer::new().format(*self)),
                 }
             }

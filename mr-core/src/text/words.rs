@@ -87,23 +87,25 @@ fn next_edges(text: &[u8], base: usize) -> Option<(usize, u64)> {
 fn spaces(text: &[u8], base: usize) -> u64 {
     #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
     if crate::cpu::has_avx512() {
-        // SAFETY: the processor has the feature that the function is compiled for.
+        // SAFETY: the processor has every feature that the function is compiled for.
         return unsafe { spaces_avx512(&text[base..]) };
     }
     spaces_portable(text, base)
 }
 
 #[cfg(all(target_arch = "x86_64", not(mr_portable)))]
-#[target_feature(enable = "avx512vbmi2")]
+#[target_feature(enable = "avx512bw,bmi2")]
 fn spaces_avx512(text: &[u8]) -> u64 {
     use std::arch::x86_64::*;
 
     // Each kind of white space, at the place of its low four bits.
     const KINDS: [[u8; 16]; 4] = [*b" \0\0\0\0\0\0\0\0\t\n\0\x0C\r\0\0"; 4];
-    let inside = if text.len() < BLOCK { (1 << text.len()) - 1 } else { u64::MAX };
+    let inside = _bzhi_u64(u64::MAX, text.len().min(BLOCK) as u32);
     // SAFETY: the load touches only the bytes that the mask selects, which lie in `text`.
-    let block = unsafe { _mm512_maskz_loadu_epi8(inside, text.as_ptr().cast()) };
-    !_mm512_mask_cmpneq_epi8_mask(inside, _mm512_shuffle_epi8(bytemuck::cast(KINDS), block), block)
+    let block = unsafe {
+        _mm512_mask_loadu_epi8(_mm512_set1_epi8(b' ' as i8), inside, text.as_ptr().cast())
+    };
+    _mm512_cmpeq_epi8_mask(_mm512_shuffle_epi8(bytemuck::cast(KINDS), block), block)
 }
 
 /// Loads that would pass the end overlap the ones before instead, so few branches hang on a length.
