@@ -2,9 +2,10 @@
 //!
 //! Rows live in the collector's arena, where the frequent keys come early and so lie close together.
 //! The table only finds them: a bucket is one cache line of hashes and offsets. Rows are looked up
-//! in batches, with first their buckets and then their matches asked for ahead.
+//! in batches, with first their buckets and then their matches asked for ahead. Those requests stay
+//! inside the loops that work out their addresses: the processor drops them when they come thicker.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use memmap2::MmapMut;
@@ -13,7 +14,7 @@ use wide::u32x8;
 use super::prune::{Folder, POSITION, count};
 use super::row::{self, MASKS, Row, SHORT_HEADER};
 use super::{Budget, slab};
-use crate::cpu::{self, prefetch};
+use crate::cpu::prefetch;
 use crate::{Error, ErrorKind, Result};
 
 const BATCH: usize = 128;
@@ -134,14 +135,8 @@ impl<'p> Table<'p> {
         arena_limit: usize,
     ) -> Result<usize> {
         let mut batch = [Wanted::default(); BATCH];
-        let (len, end) = cpu::with_wide_vectors(
-            #[inline(always)]
-            || self.hash(rows, start, &mut batch[..BATCH.min(self.room())]),
-        );
-        cpu::with_wide_vectors(
-            #[inline(always)]
-            || self.guess(&mut batch[..len], arena),
-        );
+        let (len, end) = self.hash(rows, start, &mut batch[..BATCH.min(self.room())]);
+        self.guess(&mut batch[..len], arena);
         self.rows += len;
         let mut left = &batch[..len];
         loop {
@@ -165,30 +160,35 @@ impl<'p> Table<'p> {
     }
 
     /// Fills `batch` with the rows from `start` on. Gives how many they are, and where they end.
-    #[inline(always)]
+    #[inline(never)]
     fn hash(&self, rows: &[u8], start: usize, batch: &mut [Wanted]) -> (usize, usize) {
         let buckets: &[Bucket] = cast_slice(&self.buckets);
-        let (seeded, mut len, mut end) = (self.hasher.build_hasher(), 0, start);
-        while len < batch.len() && end < rows.len() {
-            let row = row::glance(rows, end);
-            let (mut hasher, mut key_len) = (seeded.clone(), row.key_len as u32);
-            hasher.write_u128(row.head);
-            if row.key_len > 16 || row.len > row::SHORT_ROW {
-                hasher = with_tail(hasher, rows, end);
-                key_len = u32::MAX;
+        let mut end = start;
+        for (len, wanted) in batch.iter_mut().enumerate() {
+            if end >= rows.len() {
+                return (len, end);
             }
-            let hash = hasher.finish() as u32 | 1 << 31;
+            let row = row::glance(rows, end);
+            let (mut hash, mut key_len) = (self.hasher.hash_one(row.head), row.key_len as u32);
+            if row.key_len > 16 || row.len > row::SHORT_ROW {
+                (hash, key_len) = (self.hash_tail(hash, Row::at(rows, end).key()), u32::MAX);
+            }
+            let hash = hash as u32 | 1 << 31;
             prefetch(buckets, hash as usize & (buckets.len() - 1));
-            let wanted = &mut batch[len];
             (wanted.head, wanted.offset) = (row.head, end as u32);
             (wanted.key_len, wanted.hash) = (key_len, hash);
-            len += 1;
             end += row.len;
         }
-        (len, end)
+        (batch.len(), end)
     }
 
-    #[inline(always)]
+    /// Adds what a key has beyond its head.
+    #[cold]
+    fn hash_tail(&self, hash: u64, key: &[u8]) -> u64 {
+        if key.len() > 16 { self.hasher.hash_one((hash, &key[16..])) } else { hash }
+    }
+
+    #[inline(never)]
     fn guess(&self, batch: &mut [Wanted], arena: &[u8]) {
         let buckets: &[Bucket] = cast_slice(&self.buckets);
         for wanted in batch {
@@ -251,15 +251,6 @@ impl<'p> Table<'p> {
         }
         (self.keys, self.rows, self.payload) = Default::default();
     }
-}
-
-/// Adds what a row's key has beyond its head.
-#[cold]
-fn with_tail<H: Hasher>(mut hasher: H, rows: &[u8], offset: usize) -> H {
-    if let Some(tail @ [_, ..]) = Row::at(rows, offset).key().get(16..) {
-        hasher.write(tail);
-    }
-    hasher
 }
 
 /// Folds the leading rows whose keys are short and were guessed right, and gives the others.
