@@ -49,7 +49,7 @@ pub(crate) fn detect() {
         use std::is_x86_feature_detected as has;
         let has_scalar = has!("bmi2") && has!("popcnt");
         if has_scalar && has!("avx512vbmi2") && has!("avx512bw") && has!("avx512vl") {
-            SHORT_LOAD.store(LOW_BITS.len(), Relaxed);
+            SHORT_LOAD.store(16, Relaxed);
         }
     }
 }
@@ -63,44 +63,34 @@ pub(crate) fn has_avx512() -> bool {
 
 /// One to sixteen bytes padded with zeros, and a bit for each, if the processor reads them in one step.
 #[inline(always)]
-pub(crate) fn load_short(bytes: &[u8]) -> Option<([u8; 16], u16)> {
-    let last = bytes.len().wrapping_sub(1);
-    if last >= SHORT_LOAD.load(Relaxed) {
+pub(crate) fn load_short(bytes: &[u8]) -> Option<([u8; 16], u32)> {
+    // An empty slice may point nowhere, which is harmless but slow.
+    if bytes.len().wrapping_sub(1) >= SHORT_LOAD.load(Relaxed) {
         return None;
     }
     #[cfg(all(target_arch = "x86_64", target_feature = "sse2", not(mr_portable)))]
     {
         use std::arch::x86_64::__m128i;
-        // SAFETY: `SHORT_LOAD` is not zero, so it is the length of `LOW_BITS`, and the processor has
-        // both instructions. The load touches only the bytes that the mask selects, which are those
-        // of the slice. Any sixteen bytes are a valid array.
+        let (loaded, mask): (__m128i, u32);
+        // SAFETY: `SHORT_LOAD` is not zero, so the processor has these instructions. The load touches
+        // only the bytes that the mask selects, which are those of the slice.
         unsafe {
-            let (mask, loaded): (_, __m128i);
-            mask = LOW_BITS.get_unchecked(last);
-            // The intrinsic would be a call from code that is not compiled for AVX-512.
+            // The intrinsics would be calls from code that is not compiled for them.
             std::arch::asm!(
-                "kmovw k1, [{mask}]",
+                "bzhi {mask:e}, {mask:e}, {len:e}",
+                "kmovw k1, {mask:e}",
                 "vmovdqu8 {loaded} {{k1}}{{z}}, [{bytes}]",
-                mask = in(reg) mask,
+                mask = inout(reg) u32::MAX => mask,
+                len = in(reg) bytes.len(),
                 bytes = in(reg) bytes.as_ptr(),
                 loaded = lateout(xmm_reg) loaded,
                 out("k1") _,
-                options(pure, readonly, nostack, preserves_flags),
+                options(pure, readonly, nostack),
             );
-            Some((std::mem::transmute::<__m128i, [u8; 16]>(loaded), *mask))
         }
+        // SAFETY: both types are sixteen bytes of any value.
+        Some((unsafe { std::mem::transmute::<__m128i, [u8; 16]>(loaded) }, mask))
     }
     #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2", not(mr_portable))))]
     None
 }
-
-/// One low bit, then two, and so on.
-#[cfg(all(target_arch = "x86_64", not(mr_portable)))]
-const LOW_BITS: [u16; 16] = {
-    let (mut masks, mut index) = ([0; 16], 0);
-    while index < 16 {
-        masks[index] = u16::MAX >> (15 - index);
-        index += 1;
-    }
-    masks
-};

@@ -12,11 +12,13 @@ use super::pass::Pass;
 use super::progress::Meter;
 use super::{PartReport, Report, counter};
 use crate::Result;
-use crate::control::{Control, lock};
+use crate::control::lock;
 use crate::io::{ReadLimits, Splitter};
 use crate::partition::Rule;
 use crate::plan::{Flow, Lookup, Shuffle, ShuffleSpec, Source};
-use crate::shuffle::{Budget, Indexed, KeyRange, LookupRows, RangeBuffers, Runs, Store};
+use crate::shuffle::{
+    Budget, Indexed, KeyRange, LookupRows, RangeBuffers, Runs, Store, TapeReader,
+};
 use crate::stop::Stop;
 
 /// One running job.
@@ -124,7 +126,14 @@ impl<'e> Engine<'e> {
         }
         let mut report = lock(&self.report);
         report.merge_levels = report.merge_levels.max(runs.levels());
-        Indexed::load(runs, &self.crew.stop)
+        drop(report);
+
+        let mut indexed = Indexed::new(runs);
+        self.crew.run(indexed.unloaded(), |worker, mut loads| {
+            let mut reader = TapeReader::new(&self.store.budget, worker);
+            (&mut loads).try_for_each(|load| load(&mut reader))
+        })?;
+        Ok(indexed)
     }
 
     /// The key that opens each part but the first.
@@ -165,16 +174,5 @@ impl<'e> Engine<'e> {
             Ok(())
         })?;
         Ok(std::mem::take(&mut *lock(&found)))
-    }
-}
-
-/// Between stages no task is running, so the reserve is free.
-impl Control for Stop {
-    fn check(&self) -> Result<()> {
-        Stop::check(self)
-    }
-
-    fn claim_reserve(&self) -> Result<()> {
-        Ok(())
     }
 }

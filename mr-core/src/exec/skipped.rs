@@ -50,8 +50,13 @@ impl Ledger {
                 let message = "write_bad_rows needs skip_bad_rows, or no row would be written";
                 return Err(Error::new(ErrorKind::Setup, message));
             }
-            let staged = Staged::create(output, &Layout::Lines, 1)
-                .map_err(|error| error.with_note("each job needs its own file for bad rows"))?;
+            let staged =
+                Staged::create(output, &Layout::Lines, 1).map_err(|error| match error.kind() {
+                    ErrorKind::OutputExists => {
+                        error.with_note("each job needs its own file for bad rows")
+                    }
+                    _ => error,
+                })?;
             ledger.log = Some(Log { writer: staged.writer(0)?, staged, block: Vec::new() });
         }
         Ok(ledger)

@@ -33,7 +33,7 @@ fn append_masked(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Vec<u8>) -> 
 fn append_block(bytes: &[u8], mask: u8, end: Option<u8>, out: &mut Tail<'_>) -> Option<Seen> {
     let to = out.spare(BLOCK + 1)?;
     let (padded, inside) = cpu::load_short(bytes)?;
-    let (block, inside) = (Block::new(&padded), u32::from(inside));
+    let block = Block::new(&padded);
     // SAFETY: `to` is writable for a block and one more byte, and `bytes` fill at most a block.
     unsafe {
         to.cast::<[u8; BLOCK]>().write(block.xor(mask).bytes());

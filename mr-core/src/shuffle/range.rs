@@ -45,20 +45,30 @@ impl RangeBuffers {
 }
 
 impl<'s> Indexed<'s> {
-    /// Loads the indexes, thinned if they would not fit their share of the budget.
-    pub(crate) fn load(runs: Runs<'s>, control: &dyn Control) -> Result<Self> {
+    /// The runs, whose indexes are [still to be loaded](Self::unloaded).
+    pub(crate) fn new(runs: Runs<'s>) -> Self {
         let (budget, layout) = (&runs.store.budget, runs.layout);
         let runs = runs.into_vec();
-        let bytes: u64 = runs.iter().map(|run| run.bytes).sum();
+        let bytes = runs.iter().map(|run| run.bytes).sum();
         let rows = runs.iter().map(|run| run.rows).sum();
-        let fits = runs.iter().map(|run| run.index_size).sum::<usize>() <= budget.indexes;
-        let mut reader = TapeReader::new(budget, control);
-        let runs = runs.into_iter().map(|mut run| {
-            let index = Index::load(&std::mem::take(&mut run.index), &mut reader)?;
-            let sparseness = bytes.div_ceil(budget.indexes as u64);
-            Ok((run, if fits { index } else { index.thinned(sparseness) }))
-        });
-        Ok(Self { budget, layout, runs: runs.collect::<Result<_>>()?, bytes, rows })
+        let runs = runs.into_iter().map(|run| (run, Index::default())).collect();
+        Self { budget, layout, runs, bytes, rows }
+    }
+
+    /// A task for each run that loads its index, thinned if all would not fit their share.
+    pub(crate) fn unloaded(
+        &mut self,
+    ) -> impl Iterator<Item = impl FnOnce(&mut TapeReader<'_>) -> Result<()>> + Send {
+        let share = self.budget.indexes;
+        let fits = self.runs.iter().map(|(run, _)| run.index_size).sum::<usize>() <= share;
+        let sparseness = self.bytes.div_ceil(share as u64);
+        self.runs.iter_mut().map(move |(run, index)| {
+            move |reader: &mut TapeReader<'_>| {
+                let whole = Index::load(&std::mem::take(&mut run.index), reader)?;
+                *index = if fits { whole } else { whole.thinned(sparseness) };
+                Ok(())
+            }
+        })
     }
 
     /// The runs, for workers to drop side by side: freeing their memory takes a while.

@@ -44,6 +44,10 @@ struct Slab {
 
 impl Drop for Slab {
     fn drop(&mut self) {
+        // Threads can give pages back side by side, but must take turns to unmap them.
+        #[cfg(all(target_os = "linux", not(mr_portable)))]
+        // SAFETY: nothing refers to the contents any more.
+        let _ = unsafe { self.map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
         self.free.fetch_add(self.map.len(), Relaxed);
     }
 }
