@@ -46,18 +46,15 @@ impl<'c> Collector<'c> {
             Some(Op::Fold(fold)) => Some(Table::new(Folder::new(fold, runs.layout), budget)?),
             _ => None,
         };
-        let mut pruner = (!ops.is_empty()).then(|| Pruner {
+        let pruner = (!ops.is_empty()).then(|| Pruner {
             ops,
             table,
             bypassed_arenas: 0,
-            arena: Vec::new(),
+            arena: slab::scattered_buffer(arena_size(budget) + budget.large_record()),
             arena_limit: arena_size(budget).min(1 << 20),
             arena_rows: 0,
             ceiling: None,
         });
-        if let Some(Pruner { arena, .. }) = &mut pruner {
-            slab::reserve_scattered(arena, arena_size(budget) + budget.large_record());
-        }
         let writer = RunWriter::new(runs.store.shelf(worker), runs.layout);
         Ok(Self { runs, worker, sorter: Sorter::default(), writer, pruner, task: 0 })
     }
@@ -127,19 +124,20 @@ impl<'c> Collector<'c> {
     fn prune(&mut self, more_to_come: bool) -> Result<()> {
         let Some(pruner) = &mut self.pruner else { return Ok(()) };
         let (budget, layout) = (&self.runs.store.budget, self.runs.layout);
-        let ops = pruner.settle_table();
+        let ops = pruner.settle_table(more_to_come);
         let is_live = |offset| !Row::at(&pruner.arena, offset).key().ends_with(&REPLACED);
         self.sorter.clear();
         self.sorter.list(&pruner.arena, 0, usize::MAX, is_live);
         self.sorter.sort(&pruner.arena);
-        let pruned = || prune::apply_early(self.sorter.sorted(&pruner.arena), ops, layout, budget);
-        if let Some(&Op::Take(most @ 1..)) = pruner.ops.last()
-            && let Some(key) = key_after(pruned()?, most - 1)?
-        {
-            pruner.ceiling = Some(key);
-        }
-
-        let mut rows = pruned()?;
+        let pruned = prune::apply_early(self.sorter.sorted(&pruner.arena), ops, layout, budget)?;
+        let mut rows = match pruner.ops.last() {
+            Some(&Op::Take(left)) => Rows::Stream(Box::new(Lowering {
+                rows: pruned,
+                left,
+                ceiling: &mut pruner.ceiling,
+            })),
+            _ => pruned,
+        };
         let (mut kept, mut count) = (Vec::new(), 0);
         let takes = !matches!(pruner.ops.last(), Some(Op::Fold(_)));
         let most_kept = if takes && more_to_come { arena_size(budget) / 2 } else { 0 };
@@ -170,15 +168,25 @@ impl<'c> Collector<'c> {
     }
 }
 
-/// The key, without its position, of the row that follows `skipped` others.
-fn key_after(mut rows: Rows<'_>, skipped: u64) -> Result<Option<Vec<u8>>> {
-    for _ in 0..skipped {
-        if rows.peek().is_none() {
-            break;
-        }
-        rows.advance()?;
+/// Passes on the rows of a `take`. If they are as many as it wants, the last is its new ceiling.
+struct Lowering<'r> {
+    rows: Rows<'r>,
+    left: u64,
+    ceiling: &'r mut Option<Vec<u8>>,
+}
+
+impl Cursor for Lowering<'_> {
+    fn peek(&self) -> Option<Row<'_>> {
+        self.rows.peek()
     }
-    Ok(rows.peek().map(|row| row.key()[..row.key().len() - POSITION].to_vec()))
+
+    fn advance(&mut self) -> Result<()> {
+        self.left -= 1;
+        if let Some(last) = self.rows.peek().filter(|_| self.left == 0) {
+            *self.ceiling = Some(last.key()[..last.key().len() - POSITION].to_vec());
+        }
+        self.rows.advance()
+    }
 }
 
 /// A pruner's table and kept rows need the other half of the buffer.
@@ -215,7 +223,7 @@ impl<'c> Pruner<'c> {
 
     /// Empties the table, and decides whether the next arena is filled through it. Gives the
     /// operations that this arena still needs.
-    fn settle_table(&mut self) -> &'c [Op<'c>] {
+    fn settle_table(&mut self, more_to_come: bool) -> &'c [Op<'c>] {
         let Some(table) = &mut self.table else { return self.ops };
         let is_folded = self.bypassed_arenas == 0 && self.arena_rows == 0;
         self.bypassed_arenas = match self.bypassed_arenas {
@@ -223,7 +231,11 @@ impl<'c> Pruner<'c> {
             0 => BYPASSED_ARENAS,
             left => left - 1,
         };
-        table.clear();
+        if more_to_come {
+            table.clear();
+        } else {
+            self.table = None;
+        }
         &self.ops[usize::from(is_folded)..]
     }
 }

@@ -64,11 +64,10 @@ impl LookupRows {
     /// A counting sort of the entries by bucket.
     pub(crate) fn into_table(self) -> LookupTable {
         let mut table = LookupTable {
-            entries: Vec::new(),
+            entries: slab::scattered_buffer(self.entries.len()),
             starts: vec![0; self.keys / KEYS_PER_BUCKET + 2],
             hasher: RandomState::default(),
         };
-        slab::reserve_scattered(&mut table.entries, self.entries.len());
         table.entries.resize(self.entries.len(), 0);
         let all = || entries(&self.entries);
         for (key, entry) in all() {

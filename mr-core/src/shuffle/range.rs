@@ -6,7 +6,7 @@ use super::kernel::Sorter;
 use super::merge::Merge;
 use super::run::Run;
 use super::slice::{Cut, Slice};
-use super::{Budget, KeyLayout, Rows, Runs, TapeReader, reserve_scattered};
+use super::{Budget, KeyLayout, Rows, Runs, TapeReader};
 use crate::Result;
 use crate::control::Control;
 
@@ -188,7 +188,7 @@ impl<'s> Indexed<'s> {
             return Ok(false);
         }
         rows.clear();
-        reserve_scattered(rows, budget.buffer.min((outer as usize).next_power_of_two()));
+        rows.reserve_exact(budget.buffer.min(outer as usize));
         sorter.clear();
         let mut left = slices;
         while let Some(slice) = left.split_off_first_mut() {

@@ -127,12 +127,13 @@ impl<'r> Rows<'r> {
     #[inline(always)]
     pub(super) fn prefetch(rows: &[u8], entries: &[u64], len: usize) {
         if let Some(&ahead) = entries.get(32) {
-            prefetch(rows, kernel::offset(ahead));
-            if len <= 64 {
-                prefetch(rows, kernel::offset(ahead) + len + 16);
-            } else {
-                prefetch(rows, kernel::offset(ahead) + 64);
-                prefetch(rows, kernel::offset(ahead) + 128);
+            let ahead = kernel::offset(ahead);
+            prefetch(rows, ahead);
+            // Short rows are read as pieces that reach a little past their end.
+            prefetch(rows, ahead + 32);
+            if len > 32 {
+                prefetch(rows, ahead + 64);
+                prefetch(rows, ahead + (len + 16).min(128));
             }
         }
     }

@@ -136,7 +136,7 @@ fn fill_with_short(frame: &mut Vec<u8>, size: usize, rows: &[u8], entries: &mut 
         && let Some((piece, len)) = short(*entry)
         && let Some(place) = space.get_mut(filled..filled + PIECE)
     {
-        Rows::prefetch(rows, left, PIECE - 16);
+        Rows::prefetch(rows, left, PIECE);
         place.copy_from_slice(piece);
         (left, last, filled) = (rest, filled, filled + len);
     }

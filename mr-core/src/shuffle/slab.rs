@@ -27,13 +27,11 @@ pub(super) fn prefer_huge_pages(memory: *const [u8], kept_small: usize) {
     let _ = (memory, kept_small);
 }
 
-/// Gives an empty buffer that will be read all over room for `capacity` bytes.
-pub(crate) fn reserve_scattered(buffer: &mut Vec<u8>, capacity: usize) {
-    if buffer.capacity() < capacity {
-        *buffer = Vec::new();
-        buffer.reserve_exact(capacity);
-        prefer_huge_pages(std::ptr::slice_from_raw_parts(buffer.as_ptr(), capacity), 256 << 10);
-    }
+/// An empty buffer that will be read all over.
+pub(super) fn scattered_buffer(capacity: usize) -> Vec<u8> {
+    let buffer = Vec::with_capacity(capacity);
+    prefer_huge_pages(std::ptr::slice_from_raw_parts(buffer.as_ptr(), capacity), 256 << 10);
+    buffer
 }
 
 struct Slab {

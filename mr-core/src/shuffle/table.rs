@@ -20,7 +20,7 @@ use crate::{Error, ErrorKind, Result};
 const BATCH: usize = 128;
 const SLOTS: usize = 8;
 /// On average, so that few buckets overflow into the next.
-const KEYS_PER_BUCKET: usize = 5;
+const KEYS_PER_BUCKET: usize = 6;
 const FIRST_BUCKETS: usize = 1 << 8;
 /// The hash of a free slot, which no key has.
 const FREE: u32 = 0;

@@ -20,10 +20,12 @@ pub trait Parse: Sized {
 /// The value of one to eight digits, read in one load.
 #[inline(always)]
 fn short_digits(line: &[u8], span: Range<usize>) -> Option<u32> {
-    let start = span.start.min(line.len().checked_sub(8)?);
-    let loaded = u64::from_le_bytes(*line[start..].first_chunk()?);
-    let len @ 1..=8 = span.end.wrapping_sub(span.start) else { return None };
-    digits::to_number((loaded ^ ZEROS) >> (8 * (span.start - start)) << (8 * (8 - len)))
+    /// The highest byte, the highest two, and so on.
+    const LAST_BYTES: [u64; 8] =
+        [!0 << 56, !0 << 48, !0 << 40, !0 << 32, !0 << 24, !0 << 16, !0 << 8, !0];
+    let end = span.end.max(8);
+    let loaded = u64::from_le_bytes(*line.get(..end)?.last_chunk()?) << (8 * (end - span.end));
+    digits::to_number((loaded ^ ZEROS) & LAST_BYTES.get(span.end.wrapping_sub(span.start + 1))?)
 }
 
 /// Appends a number of up to eight digits.
