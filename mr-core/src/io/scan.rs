@@ -63,6 +63,32 @@ impl<const N: usize> Iterator for Positions<'_, N> {
     }
 }
 
+/// The lines of `text` without their ends (LF, CRLF or CR), each after its position.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let (bytes, mut next) = (text.as_bytes(), 0);
+    let mut ends = Positions::new(bytes, [b'\n', b'\r']);
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let start = next;
+            let Some(end) = ends.next() else {
+                next = bytes.len();
+                return (start < next).then(|| (start, &text[start..]));
+            };
+            next = end + 1;
+            if bytes[end] == b'\r' {
+                std::hint::cold_path();
+                next += usize::from(bytes.get(next) == Some(&b'\n') && ends.next().is_some());
+            }
+            debug_assert!(text.get(start..end).is_some());
+            // SAFETY: ends come in rising order and are ASCII, and a line starts just after one.
+            Some((start, unsafe { text.get_unchecked(start..end) }))
+        },
+    )
+}
+
 /// Lists where the needles are in `window`, and gives their number.
 #[inline(never)]
 fn index<const N: usize>(window: &[u8], needles: [u8; N], offsets: &mut Offsets) -> usize {
@@ -178,6 +204,7 @@ mod x86 {
         let in_block: __m512i = cast(array::from_fn::<u8, BLOCK, _>(|offset| offset as u8));
         let (mut base, mut found) = (_mm512_setzero_si512(), 0);
         for block in blocks {
+            crate::cpu::prefetch(block, super::WINDOW);
             let mut mask = 0;
             for needle in needles {
                 mask |= _mm512_cmpeq_epi8_mask(cast(*block), _mm512_set1_epi8(needle as i8));

@@ -106,7 +106,7 @@ impl Sorter {
 
     /// The rows in the order of the last sort.
     pub(super) fn sorted<'r>(&'r self, rows: &'r [u8]) -> Rows<'r> {
-        Rows::Sorted { rows, entries: &self.entries }
+        Rows::Sorted { rows, entries: &self.entries, usual: rows.len() / self.entries.len().max(1) }
     }
 
     #[inline(always)]

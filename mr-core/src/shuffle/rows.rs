@@ -77,8 +77,8 @@ impl Prefix {
 }
 
 pub(crate) enum Rows<'r> {
-    /// A buffer that the kernel has sorted, and the entries still to read.
-    Sorted { rows: &'r [u8], entries: &'r [u64] },
+    /// A buffer that the kernel has sorted, the entries still to read, and the size of a usual row.
+    Sorted { rows: &'r [u8], entries: &'r [u64], usual: usize },
     /// Rows that are worked out as they are read.
     Stream(Box<dyn Cursor + 'r>),
 }
@@ -143,7 +143,7 @@ impl Cursor for Rows<'_> {
     #[inline(always)]
     fn peek(&self) -> Option<Row<'_>> {
         match self {
-            Self::Sorted { rows, entries } => {
+            Self::Sorted { rows, entries, .. } => {
                 Some(Row::at(rows, kernel::offset(*entries.first()?)))
             }
             Self::Stream(stream) => stream.peek(),
@@ -153,8 +153,8 @@ impl Cursor for Rows<'_> {
     #[inline(always)]
     fn advance(&mut self) -> Result<()> {
         match self {
-            Self::Sorted { rows, entries } => {
-                Self::prefetch(rows, entries, Row::at(rows, kernel::offset(entries[0])).len());
+            Self::Sorted { rows, entries, usual } => {
+                Self::prefetch(rows, entries, *usual);
                 *entries = &entries[1..];
                 Ok(())
             }
@@ -166,11 +166,11 @@ impl Cursor for Rows<'_> {
     #[inline(always)]
     fn for_each(&mut self, mut each: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
         match self {
-            Self::Sorted { rows, entries } => {
-                let (rows, mut entries) = (*rows, std::mem::take(entries));
+            Self::Sorted { rows, entries, usual } => {
+                let (rows, mut entries, usual) = (*rows, std::mem::take(entries), *usual);
                 while let [entry, rest @ ..] = entries {
                     let row = Row::at(rows, kernel::offset(*entry));
-                    Self::prefetch(rows, entries, row.len());
+                    Self::prefetch(rows, entries, usual);
                     each(row)?;
                     entries = rest;
                 }

@@ -45,7 +45,7 @@ impl<'s> RunWriter<'s> {
             self.index.push(&key[..key.len().min(FIRST_KEY)], self.layout.group_len(key), 0, 0);
         }
         let count = match &mut rows {
-            Rows::Sorted { rows, entries } => self.gather(rows, entries)?,
+            Rows::Sorted { rows, entries, .. } => self.gather(rows, entries)?,
             Rows::Stream(_) => self.copy(rows)?,
         };
         self.end_frame()?;

@@ -44,7 +44,15 @@ impl Words<'_> {
 
     #[inline(always)]
     pub(super) fn next_span(&mut self) -> Option<Range<usize>> {
+        let later = self.edges & self.edges.wrapping_sub(1);
+        if later != 0 {
+            let [start, end] = [self.edges, later].map(|edges| edges.trailing_zeros() as usize);
+            self.edges = later & (later - 1);
+            return Some(self.base + start..self.base + end);
+        }
         let start = self.peek()?;
+        // The word is in a later block, or reaches into one.
+        std::hint::cold_path();
         self.edges &= self.edges - 1;
         let end = self.peek().unwrap_or(self.text.len());
         self.edges &= self.edges.wrapping_sub(1);

@@ -10,7 +10,7 @@ use super::grammar::row_ends;
 use super::stream::Settings;
 use super::{Format, ReadLimits};
 use crate::control::Control;
-use crate::io::scan::{Positions, count_line_ends};
+use crate::io::scan::{Positions, count_line_ends, lines};
 use crate::io::{Compression, csv};
 use crate::{Error, ErrorKind, Place, Result};
 
@@ -57,19 +57,9 @@ impl<'a> Chunk<'a> {
     #[inline]
     pub fn for_each_line(&self, mut each: impl FnMut(&str) -> Result<()>) -> Result<()> {
         let (text, validity) = self.text();
-        let bytes = text.as_bytes();
-        let mut ends = Positions::new(bytes, [b'\n', b'\r']);
-        let (mut start, mut lines) = (0, 0);
-        while start < bytes.len() {
-            let end = ends.next().unwrap_or(bytes.len());
-            let line = &text[start..end];
+        for (number, (start, line)) in (0..).zip(lines(text)) {
             if let Err(error) = self.admit(line.len()).and_then(|()| each(line)) {
-                self.reject(error, lines, start..end)?;
-            }
-            (start, lines) = (end + 1, lines + 1);
-            if bytes.get(end) == Some(&b'\r') && bytes.get(start) == Some(&b'\n') {
-                ends.next();
-                start += 1;
+                self.reject(error, number, start..start + line.len())?;
             }
         }
         validity
