@@ -33,7 +33,7 @@ impl WriteBehind {
         if range.end - self.sent >= STRIDE {
             // The latest strides are still on their way.
             evict(file, self.stretch.start.max(self.kept)..self.sent.saturating_sub(STRIDE));
-            // The last page is left out: it is about to be written to again.
+            // A last page that is about to be written to again is left out.
             self.send(file, range.end & !0xFFFF)?;
         }
         Ok(())
@@ -127,5 +127,32 @@ mod imp {
 
     pub fn read_uncached(_: &File, _: &mut [u8]) -> Option<usize> {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn an_uncached_file_reads_and_seeks_as_any_other() {
+        let bytes = Vec::from_iter((0..300_000u32).map(|at| (at % 251) as u8));
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(&bytes).unwrap();
+        let (mut file, mut first, mut rest) = (Uncached(file), [0; 5000], Vec::new());
+        file.seek(SeekFrom::Start(7)).unwrap();
+        file.read_exact(&mut first).unwrap();
+        file.read_to_end(&mut rest).unwrap();
+        assert!([&first[..], &rest].concat() == bytes[7..]);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_fault_in_an_uncached_read_comes_up() {
+        let folder = File::open(std::env::temp_dir()).unwrap();
+        let error = Uncached(folder).read(&mut [0; 8]).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::IsADirectory);
     }
 }

@@ -131,3 +131,22 @@ impl Stop {
 pub(crate) fn cancelled() -> Error {
     Error::new(ErrorKind::Cancelled, "the job was cancelled")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_that_stops_leaves_its_token_and_the_other_jobs_alone() {
+        let token = CancelToken::new();
+        let [failing, other] = [(); 2].map(|()| Stop::new(token.clone()));
+        failing.stop_after(NO_TASK);
+        failing.stop_after(5);
+        assert!(failing.may_be_raised() && failing.check_task(6).is_err());
+        assert!(!token.is_cancelled() && !other.is_raised() && other.check().is_ok());
+        drop(failing);
+        assert!(!other.may_be_raised());
+        token.cancel();
+        assert!(other.may_be_raised() && other.check_task(0).is_err());
+    }
+}

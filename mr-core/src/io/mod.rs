@@ -27,5 +27,5 @@ pub(crate) use {
     input::Origin,
     read::{Excerpt, Seekable, list},
     uri::as_uri,
-    write::{Framing, Obstacle, Sink, Upload, is_part_name},
+    write::{DurableFile, Framing, Obstacle, Sink, Upload, is_part_name},
 };

@@ -52,6 +52,7 @@ impl<const N: usize> Iterator for Positions<'_, N> {
     #[inline(always)]
     fn next(&mut self) -> Option<usize> {
         while self.given == self.found {
+            std::hint::cold_path();
             let rest = self.bytes.get(self.indexed..)?;
             self.found = index(&rest[..rest.len().min(WINDOW)], self.needles, &mut self.offsets);
             (self.given, self.base) = (0, self.indexed);
@@ -244,8 +245,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn lines_end_at_each_kind_of_line_end_wherever_it_falls() {
+        for (lead, shape) in
+            (WINDOW - 6..WINDOW + 1).flat_map(|lead| (0..729).map(move |n| (lead, n)))
+        {
+            let rest = (0..6).map(|place| ["\r", "\n", "é"][shape / 3usize.pow(place) % 3]);
+            let text = "a".repeat(lead) + &String::from_iter(rest);
+            let expected = text.replace("\r\n", "\n").replace('\r', "\n");
+            assert!(lines(&text).map(|(_, line)| line).eq(expected.lines()));
+            assert!(lines(&text).all(|(start, line)| text[start..].as_ptr() == line.as_ptr()));
+        }
+    }
+
+    #[test]
     #[allow(unsafe_code)]
     fn every_instruction_set_finds_what_a_plain_loop_finds() {
+        crate::cpu::detect();
         for sparseness in [2, 3, 7, 40, 251] {
             let byte = |at: u32| (at.wrapping_mul(0x9E37_79B9) >> 13) % sparseness;
             let bytes: Vec<u8> = (0..5000).map(|at| byte(at) as u8).collect();

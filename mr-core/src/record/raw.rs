@@ -296,3 +296,39 @@ mod block {
         }
     }
 }
+
+#[cfg(all(test, feature = "engine"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ways_to_copy_do_what_a_plain_loop_does() {
+        cpu::detect();
+        let ways: [fn(&[u8], u8, Option<u8>, &mut Vec<u8>) -> Seen; 2] =
+            [append_masked, |bytes, mask, end, out| {
+                append_in_steps(bytes, mask, end, &mut Tail::of(out))
+            }];
+        for (len, odd) in (0..70).flat_map(|len| [0, 1, 2, 0x7F, 0x80, 0xFF].map(|odd| (len, odd)))
+        {
+            // The odd byte may lie just past the end, where it must not be seen.
+            for place in 0..=len {
+                let mut around = Vec::from_iter((0..=len).map(|at| b'0' + at as u8));
+                around[place] = odd;
+                let bytes = &around[..len];
+                for (mask, end, room) in
+                    [(0, None, 100), (0, Some(0), 17), (0xFF, Some(0xFF), 100), (0, None, 3)]
+                {
+                    let masked = Vec::from_iter(bytes.iter().map(|byte| byte ^ mask));
+                    for append in ways {
+                        let mut out = Vec::with_capacity(1 + room);
+                        out.push(9);
+                        let seen = append(bytes, mask, end, &mut out);
+                        assert_eq!(out, [&[9], &masked[..], end.as_slice()].concat());
+                        assert_eq!(seen.below_two, bytes.iter().any(|&byte| byte < 2));
+                        assert_eq!(seen.high, !masked.is_ascii());
+                    }
+                }
+            }
+        }
+    }
+}

@@ -9,7 +9,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::hadoop::{Found, Hadoop};
-use crate::io::{Framing, Layout, Obstacle, PartWriter, Sink, Staged, as_uri, is_part_name};
+use crate::io::{
+    DurableFile, Framing, Layout, Obstacle, PartWriter, Sink, Staged, as_uri, is_part_name,
+};
 use crate::{Error, Output, Result};
 
 /// An output that nobody can see yet.
@@ -55,7 +57,7 @@ pub(super) fn writer(
 ) -> Result<PartWriter> {
     let sink = match as_uri(path) {
         Some(uri) => hadoop.create(uri).map(Sink::Upload),
-        None => File::create_new(path).map(|file| Sink::Staged { file, sync: true }),
+        None => File::create_new(path).map(|file| Sink::Staged(DurableFile::new(file, true))),
     };
     let sink = sink.map_err(|cause| Error::io("write", output.name(), cause))?;
     Ok(PartWriter::new(sink, framing, output.name().to_owned()))

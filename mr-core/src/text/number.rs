@@ -58,6 +58,7 @@ macro_rules! integers {
                 if let Some(number) = short.and_then(|number| number.try_into().ok()) {
                     return Ok(number);
                 }
+                std::hint::cold_path();
                 let (text, range) = (&line[span], concat!("does not fit ", stringify!($integer)));
                 text.parse().map_err(|error| fault(&error, text, range))
             }

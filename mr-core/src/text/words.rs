@@ -149,3 +149,22 @@ fn spaces_in(lane: u8x16) -> u64 {
     let is = |byte| lane.simd_eq(u8x16::splat(byte));
     u64::from((is(b' ') | is(b'\t') | is(b'\n') | is(b'\x0C') | is(b'\r')).to_bitmask())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_knows_which_bytes_are_white_space() {
+        crate::cpu::detect();
+        let all = Vec::from_iter((0..=255u8).chain((0..200u8).map(|at| at.wrapping_mul(7) % 34)));
+        for (start, len) in (0..300).flat_map(|start| (0..140).map(move |len| (start, len))) {
+            let text = &all[start..start + len];
+            for base in (0..len.max(1)).step_by(BLOCK) {
+                let is_space = |at: usize| text.get(base + at).is_none_or(u8::is_ascii_whitespace);
+                let expected: u64 = (0..BLOCK).map(|at| u64::from(is_space(at)) << at).sum();
+                assert_eq!([spaces(text, base), spaces_portable(text, base)], [expected; 2]);
+            }
+        }
+    }
+}

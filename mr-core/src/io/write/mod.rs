@@ -1,12 +1,14 @@
 //! Writing: a [`Staged`] output hands out a [`PartWriter`] for each part, and commits them all at
 //! once.
 
+mod durable;
 mod layout;
 mod part;
 mod staged;
 mod staging;
 mod sys;
 
+pub(crate) use durable::DurableFile;
 pub(crate) use layout::Layout;
 pub(crate) use part::PartWriter;
 pub(crate) use staged::Staged;

@@ -4,13 +4,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use super::DurableFile;
 use super::layout::Framing;
 use super::sys;
-use crate::page_cache::WriteBehind;
 use crate::{Error, Result};
-
-/// Only this much of a part stays in the page cache.
-const CACHED: u64 = 64 << 20;
 
 /// Takes the sealed blocks of one part, in order.
 pub(crate) struct PartWriter {
@@ -19,19 +16,13 @@ pub(crate) struct PartWriter {
     /// The output, as the job named it.
     name: PathBuf,
     length: u64,
-    /// Leaves the closing sync little to do.
-    behind: WriteBehind,
 }
 
 pub(crate) enum Sink {
     Stdout,
     /// A pipe or a device.
     Direct(File),
-    /// A staged file, which is synced when it is finished or else at the commit.
-    Staged {
-        file: File,
-        sync: bool,
-    },
+    Staged(DurableFile),
     #[cfg_attr(not(feature = "spark"), allow(dead_code))]
     Upload(Box<dyn Upload>),
 }
@@ -43,7 +34,7 @@ pub(crate) trait Upload: Write + Send {
 
 impl PartWriter {
     pub fn new(sink: Sink, framing: Framing, name: PathBuf) -> Self {
-        Self { sink, framing, name, length: 0, behind: WriteBehind::keeping(CACHED) }
+        Self { sink, framing, name, length: 0 }
     }
 
     /// Appends one or more whole sealed blocks.
@@ -59,11 +50,7 @@ impl PartWriter {
             Sink::Stdout => io::stdout().flush(),
             Sink::Direct(file) => sys::close(file),
             Sink::Upload(file) => file.close(),
-            Sink::Staged { file, sync: true } => file.sync_all(),
-            Sink::Staged { file, sync: false } => {
-                self.behind.send_rest(&file)?;
-                sys::close(file)
-            }
+            Sink::Staged(file) => file.finish(),
         });
         result.map_err(|cause| Error::io("write", &self.name, cause))
     }
@@ -74,10 +61,7 @@ impl PartWriter {
             Sink::Stdout => io::stdout().write_all(bytes),
             Sink::Direct(file) => file.write_all(bytes),
             Sink::Upload(file) => file.write_all(bytes),
-            Sink::Staged { file, .. } => {
-                file.write_all(bytes)?;
-                self.behind.wrote(file, self.length - bytes.len() as u64..self.length)
-            }
+            Sink::Staged(file) => file.append(bytes),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{self, Path, PathBuf};
 
+use super::DurableFile;
 use super::layout::{Framing, Layout};
 use super::part::{PartWriter, Sink};
 use super::staging::Staging;
@@ -67,7 +68,7 @@ impl Staged {
     pub fn writer(&self, part: usize) -> Result<PartWriter> {
         let sink = match (&self.staging, &self.output.target) {
             (Some((staging, _)), _) => File::create_new(self.part_path(staging, part))
-                .map(|file| Sink::Staged { file, sync: !self.syncs_at_commit() }),
+                .map(|file| Sink::Staged(DurableFile::new(file, !self.syncs_at_commit()))),
             (None, Target::Stdout) => Ok(Sink::Stdout),
             (None, _) => File::options().append(true).open(self.name()).map(Sink::Direct),
         };
