@@ -304,10 +304,10 @@ mod tests {
     #[test]
     fn both_ways_to_copy_do_what_a_plain_loop_does() {
         cpu::detect();
-        let ways: [fn(&[u8], u8, Option<u8>, &mut Vec<u8>) -> Seen; 2] =
-            [append_masked, |bytes, mask, end, out| {
-                append_in_steps(bytes, mask, end, &mut Tail::of(out))
-            }];
+        type Append = fn(&[u8], u8, Option<u8>, &mut Vec<u8>) -> Seen;
+        let ways: [Append; 2] = [append_masked, |bytes, mask, end, out| {
+            append_in_steps(bytes, mask, end, &mut Tail::of(out))
+        }];
         for (len, odd) in (0..70).flat_map(|len| [0, 1, 2, 0x7F, 0x80, 0xFF].map(|odd| (len, odd)))
         {
             // The odd byte may lie just past the end, where it must not be seen.
