@@ -1,6 +1,7 @@
 //! What not every processor has.
 #![allow(unsafe_code)]
 
+#[cfg(all(target_arch = "x86_64", not(mr_portable)))]
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Asks for the cache line of `items[index]`. An index past the end is harmless.
@@ -39,6 +40,7 @@ pub(crate) fn with_wide_vectors<R>(work: impl FnOnce() -> R) -> R {
 
 /// The most bytes that [`load_short`] takes: none until [`detect`] has found AVX-512. So one comparison
 /// checks both a length and the processor, where the standard macro would cost as much as it saves.
+#[cfg(all(target_arch = "x86_64", not(mr_portable)))]
 static SHORT_LOAD: AtomicUsize = AtomicUsize::new(0);
 
 /// Turns on AVX-512, if the processor has it and is recent enough not to slow down for it.
@@ -64,12 +66,9 @@ pub(crate) fn has_avx512() -> bool {
 /// One to sixteen bytes padded with zeros, and a bit for each, if the processor reads them in one step.
 #[inline(always)]
 pub(crate) fn load_short(bytes: &[u8]) -> Option<([u8; 16], u32)> {
-    // An empty slice may point nowhere, which is harmless but slow.
-    if bytes.len().wrapping_sub(1) >= SHORT_LOAD.load(Relaxed) {
-        return None;
-    }
-    #[cfg(all(target_arch = "x86_64", target_feature = "sse2", not(mr_portable)))]
-    {
+    // An empty slice is left out: it may point nowhere, which is harmless but slow.
+    #[cfg(all(target_arch = "x86_64", target_pointer_width = "64", not(mr_portable)))]
+    if bytes.len().wrapping_sub(1) < SHORT_LOAD.load(Relaxed) {
         use std::arch::x86_64::__m128i;
         let (loaded, mask): (__m128i, u32);
         // SAFETY: `SHORT_LOAD` is not zero, so the processor has these instructions. The load touches
@@ -85,12 +84,12 @@ pub(crate) fn load_short(bytes: &[u8]) -> Option<([u8; 16], u32)> {
                 bytes = in(reg) bytes.as_ptr(),
                 loaded = lateout(xmm_reg) loaded,
                 out("k1") _,
-                options(pure, readonly, nostack),
+                options(readonly, nostack),
             );
         }
         // SAFETY: both types are sixteen bytes of any value.
-        Some((unsafe { std::mem::transmute::<__m128i, [u8; 16]>(loaded) }, mask))
+        return Some((unsafe { std::mem::transmute::<__m128i, [u8; 16]>(loaded) }, mask));
     }
-    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2", not(mr_portable))))]
+    let _ = bytes;
     None
 }

@@ -50,12 +50,13 @@ impl WriteBehind {
     }
 }
 
-/// Reads a file without adding it to the cache. What was cached before stays so.
+/// Reads a file without adding it to the cache, where the system can: from Linux 6.14 on, in some
+/// file systems. What was cached before stays so.
 pub(crate) struct Uncached(pub File);
 
 impl Read for Uncached {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        // Not every kernel and file system can. A true fault comes up again.
+        // A true fault comes up again.
         imp::read_uncached(&self.0, out).map_or_else(|| self.0.read(out), Ok)
     }
 }

@@ -47,7 +47,7 @@ impl<'e> Engine<'e> {
     }
 
     /// Runs a whole job, short of its commit.
-    pub fn run(self, flow: &Flow<'_>, outlet: &dyn Outlet) -> Result<Report> {
+    pub fn run(mut self, flow: &Flow<'_>, outlet: &dyn Outlet) -> Result<Report> {
         self.list_files(flow)?;
         let parts = self.write(flow, outlet)?;
         let mut report = std::mem::take(&mut *lock(&self.report));
@@ -64,18 +64,20 @@ impl<'e> Engine<'e> {
     }
 
     /// Finds a missing file before any stage has run.
-    fn list_files(&self, flow: &Flow<'_>) -> Result<()> {
+    fn list_files(&mut self, flow: &Flow<'_>) -> Result<()> {
         let budget = &self.store.budget;
         let limits = ReadLimits {
             max_record: budget.max_record,
             large_record: budget.large_record(),
             spare: (budget.buffer / 4 * 3).max(512 << 10),
             workers: budget.workers,
-            cached: budget.cached_input,
+            cached: budget.cached,
         };
         for stage in flow.all_stages() {
             if let Source::Files { input, format } = stage.source {
-                lock(&self.splitters).push_back(Splitter::open(input, format, limits)?);
+                let splitter = Splitter::open(input, format, limits)?;
+                self.store.is_uncached |= splitter.is_uncached();
+                lock(&self.splitters).push_back(splitter);
             }
         }
         Ok(())
@@ -124,15 +126,13 @@ impl<'e> Engine<'e> {
                 Ok(())
             })?;
         }
-        let mut report = lock(&self.report);
-        report.merge_levels = report.merge_levels.max(runs.levels());
-        drop(report);
-
-        let mut indexed = Indexed::new(runs);
+        let (levels, mut indexed) = (runs.levels(), Indexed::new(runs));
         self.crew.run(indexed.unloaded(), |worker, mut loads| {
             let mut reader = TapeReader::new(&self.store.budget, worker);
             (&mut loads).try_for_each(|load| load(&mut reader))
         })?;
+        let mut report = lock(&self.report);
+        report.merge_levels = report.merge_levels.max(levels);
         Ok(indexed)
     }
 

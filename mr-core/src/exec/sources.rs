@@ -141,13 +141,16 @@ impl Pass<'_, '_, '_> {
         let (bytes, count) = (u128::from(indexed.bytes), ranges.len() as u128);
         let bytes_before = |index: usize| (bytes * index as u128 / count) as u64;
         let tasks = ranges.into_iter().enumerate().map(|(index, task)| {
-            let share = (task.share, bytes_before(index + 1) - bytes_before(index));
+            let share = (task.part, task.share, bytes_before(index + 1) - bytes_before(index));
             Task { share, part: task.part, ends_part: task.ends_part }
         });
         let supply =
             Supply { tasks, piece: bytes_before(1) as usize, total_bytes: Some(indexed.bytes) };
-        self.run(supply, |(range, bytes), buffers: &mut RangeBuffers, worker, steps| {
-            let (rows, _) = indexed.open(range, buffers, worker)?;
+        self.run(supply, |(part, number, bytes), buffers: &mut RangeBuffers, worker, steps| {
+            if store.is_uncached {
+                indexed.evict_before(&parts[part], number);
+            }
+            let (rows, _) = indexed.open(parts[part][number], buffers, worker)?;
             let rows = shuffle::apply(rows, &spec.ops, spec.layout(), &store.budget)?;
             let prefix = spec.rule.prefix();
             let watch = Watch { stop: &self.engine.crew.stop, control: worker };
@@ -161,14 +164,14 @@ impl Pass<'_, '_, '_> {
     }
 }
 
-/// The shares of all parts, taken in turn from `abreast` parts at a time.
-fn interleave<S: Copy>(parts: &[Vec<S>], abreast: usize) -> Vec<Task<S>> {
+/// The numbers of the shares of all parts, taken in turn from `abreast` parts at a time.
+fn interleave<S>(parts: &[Vec<S>], abreast: usize) -> Vec<Task<usize>> {
     let mut tasks = Vec::new();
     for (window, neighbours) in parts.chunks(abreast).enumerate() {
         for round in 0..neighbours.iter().map(Vec::len).max().unwrap_or(0) {
             for (part, shares) in (window * abreast..).zip(neighbours) {
                 let ends_part = round + 1 == shares.len();
-                tasks.extend(shares.get(round).map(|&share| Task { share, part, ends_part }));
+                tasks.extend(shares.get(round).map(|_| Task { share: round, part, ends_part }));
             }
         }
     }

@@ -5,7 +5,7 @@ use std::mem;
 use super::Step;
 use crate::control::Control;
 use crate::cpu::prefetch;
-use crate::shuffle::{Budget, row};
+use crate::shuffle::{Budget, reserve_scattered, row};
 use crate::stop::{Stop, cancelled};
 use crate::{Error, Result};
 
@@ -93,7 +93,7 @@ impl<D: Drain + ?Sized> Funnel<D> {
     /// Runs one task's steps, and drains what they leave.
     pub fn fill(&mut self, steps: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let capacity = self.batch + self.large_record.min(self.batch);
-        self.bytes.reserve_exact(capacity);
+        reserve_scattered(&mut self.bytes, capacity);
         let result = steps(self).and_then(|()| self.flush());
         self.bytes.shrink_to(capacity);
         self.failure.take().map_or(result, Err)

@@ -26,7 +26,7 @@ const LARGEST_BUFFER: usize = 64 * MIB;
 /// those, the budget must be large enough for them to fit in what workers leave unused.
 const FREE_PARTS: usize = 10_000;
 const BUDGET_PER_PART: usize = 4 * KIB;
-/// An input, or a job's spills, may fill the page cache with four times the budget, or else with this.
+/// An input may fill the page cache with four times the budget, or with this if it is more.
 const LEAST_CACHED: u64 = 1 << 30;
 /// What a range should take from each run, for the cost of finding it to be small.
 pub(super) const SLICE: usize = 16 * KIB;
@@ -62,10 +62,8 @@ pub(crate) struct Budget {
     /// The usual size of a frame, which is the least that can be read from a run.
     pub(super) frame: usize,
     pub(super) compress_spills: bool,
-    /// How much is left to the page cache, which is no part of the budget: of an input, and of each
-    /// spill file.
-    pub(crate) cached_input: u64,
-    pub(super) cached_spill: u64,
+    /// A larger input is kept out of the page cache, and so are the runs that its job spills.
+    pub(crate) cached: u64,
 }
 
 impl Budget {
@@ -82,7 +80,6 @@ impl Budget {
         let workers = settings.threads.min(working / (4 * SMALLEST_BUFFER)).max(1);
         let buffer = (working / workers / 4).min(LARGEST_BUFFER);
         let frame = if settings.compress_spills { 16 * KIB } else { 2 * KIB };
-        let cached = (memory as u64).saturating_mul(4).max(LEAST_CACHED);
         let mut budget = Self {
             workers,
             max_record,
@@ -94,21 +91,13 @@ impl Budget {
             fan_in: (buffer / 4 / frame).max(2),
             frame: frame.min(buffer / 16),
             compress_spills: settings.compress_spills,
-            cached_input: cached,
-            cached_spill: cached / workers as u64,
+            cached: (memory as u64).saturating_mul(4).max(LEAST_CACHED),
         };
         if let Some((buffer, fan_in)) = settings.shrunk {
             let buffer = buffer.clamp(16, budget.buffer);
             let (table, frame) = (buffer, budget.frame.min(buffer / 16));
-            budget = Self {
-                buffer,
-                table,
-                frame,
-                fan_in: fan_in.max(2),
-                store: 0,
-                cached_spill: 0,
-                ..budget
-            };
+            budget =
+                Self { buffer, table, frame, fan_in: fan_in.max(2), store: 0, cached: 0, ..budget };
         }
         Ok(budget)
     }

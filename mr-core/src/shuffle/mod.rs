@@ -39,5 +39,6 @@ pub(crate) use range::{Indexed, KeyRange, RangeBuffers};
 pub(crate) use row::Row;
 pub(crate) use rows::{Cursor, Prefix, Rows};
 pub(crate) use runs::Runs;
+pub(crate) use slab::reserve_scattered;
 pub(crate) use store::{Shelf, Store};
 pub(crate) use tape::{Tape, TapeReader, TapeWriter};

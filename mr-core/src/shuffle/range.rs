@@ -6,7 +6,7 @@ use super::kernel::Sorter;
 use super::merge::Merge;
 use super::run::Run;
 use super::slice::{Cut, Slice};
-use super::{Budget, KeyLayout, Rows, Runs, TapeReader};
+use super::{Budget, KeyLayout, Rows, Runs, TapeReader, reserve_scattered};
 use crate::Result;
 use crate::control::Control;
 
@@ -155,6 +155,20 @@ impl<'s> Indexed<'s> {
             .collect()
     }
 
+    /// Lets go of what the page cache holds of a part's earlier ranges, as `ranges[current]` begins.
+    pub(crate) fn evict_before(&self, ranges: &[KeyRange<'_>], current: usize) {
+        // Only every so often, when each run has moved on by about a block.
+        let stride = self.budget.block() as u64 * self.runs.len() as u64;
+        let period = stride.div_ceil(self.range_size()).max(1) as usize;
+        // Other workers may still be reading the latest ranges.
+        let done = current.saturating_sub(self.budget.workers);
+        if done > 0 && done.is_multiple_of(period) {
+            // A folio goes only if all of it is named, so this overlaps the times before.
+            let from = ranges[done.saturating_sub(8 * period)].from;
+            self.slices(KeyRange { from, to: ranges[done].from }).iter().for_each(Slice::evict);
+        }
+    }
+
     /// The rows of a range in order, and the bytes of rows that come before them.
     pub(crate) fn open<'r>(
         &'r self,
@@ -188,7 +202,7 @@ impl<'s> Indexed<'s> {
             return Ok(false);
         }
         rows.clear();
-        rows.reserve_exact(budget.buffer.min(outer as usize));
+        reserve_scattered(rows, budget.buffer.min((outer as usize).next_power_of_two()));
         sorter.clear();
         let mut left = slices;
         while let Some(slice) = left.split_off_first_mut() {

@@ -129,11 +129,12 @@ impl<'r> Rows<'r> {
         if let Some(&ahead) = entries.get(32) {
             let ahead = kernel::offset(ahead);
             prefetch(rows, ahead);
-            // Short rows are read as pieces that reach a little past their end.
-            prefetch(rows, ahead + 32);
-            if len > 32 {
+            // Rows are read as pieces that reach a little past their end.
+            if len <= 32 {
+                prefetch(rows, ahead + 32);
+            } else {
                 prefetch(rows, ahead + 64);
-                prefetch(rows, ahead + (len + 16).min(128));
+                prefetch(rows, ahead + 128);
             }
         }
     }

@@ -123,6 +123,9 @@ impl<'s> Runs<'s> {
         let rows = Merge::new(slices, TapeReader::new(budget, control), buffer)?.into_rows();
         let merged = RunWriter::new(self.store.shelf(worker), self.layout)
             .write(rows, runs().map(|run| run.bytes).sum())?;
+        if self.store.is_uncached {
+            runs().for_each(|run| Slice::whole(run).evict());
+        }
         let level = neighbours.iter().map(|(_, (_, level))| level + 1).max().unwrap_or(0);
         lock(&self.runs).insert(neighbours[0].0, (merged, level));
         buffer.clear();

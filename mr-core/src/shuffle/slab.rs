@@ -34,6 +34,15 @@ pub(super) fn scattered_buffer(capacity: usize) -> Vec<u8> {
     buffer
 }
 
+/// Gives such a buffer, which is empty, room for `capacity` bytes.
+pub(crate) fn reserve_scattered(buffer: &mut Vec<u8>, capacity: usize) {
+    if buffer.capacity() < capacity {
+        // The old one goes first.
+        *buffer = Vec::new();
+        *buffer = scattered_buffer(capacity);
+    }
+}
+
 struct Slab {
     map: MmapRaw,
     /// The count of free bytes that this slab was taken from.

@@ -128,6 +128,11 @@ impl<'r> Slice<'r> {
         self.run.tape.prefetch(self.unread.clone());
     }
 
+    /// Frees the cached pages of the rows, which will not be read any more.
+    pub(super) fn evict(&self) {
+        self.run.tape.evict(self.unread.clone());
+    }
+
     pub(super) fn is_read(&self) -> bool {
         self.unread.is_empty()
     }

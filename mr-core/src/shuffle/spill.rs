@@ -10,16 +10,11 @@ use crate::control::lock;
 use crate::page_cache::{self, WriteBehind};
 use crate::{Error, ErrorKind, Place, Result};
 
-/// What has been read leaves the page cache in steps of this size.
-const EVICTED: u64 = 256 << 10;
-
 /// One file, shared by many runs. The space of a dropped run is used again.
 pub(super) struct SpillFile {
     file: positioned::File,
     folder: PathBuf,
     space: Mutex<Space>,
-    /// The bytes at the start of the file that are left to the page cache. The others pass through.
-    cached: u64,
     behind: Mutex<WriteBehind>,
 }
 
@@ -55,33 +50,26 @@ impl Space {
 }
 
 impl SpillFile {
-    pub(super) fn create(folder: &Path, cached: u64) -> Result<Arc<Self>> {
+    pub(super) fn create(folder: &Path) -> Result<Arc<Self>> {
         let file = tempfile::tempfile_in(folder)
             .map_err(|cause| Error::io("create a spill file in this folder", folder, cause))?;
         Ok(Arc::new(Self {
             file: positioned::File::new(file),
             folder: folder.to_owned(),
             space: Mutex::default(),
-            cached,
-            behind: WriteBehind::keeping(cached).into(),
+            behind: WriteBehind::keeping(0).into(),
         }))
     }
 
-    pub(super) fn write(self: &Arc<Self>, bytes: &[u8]) -> Result<Spilled> {
+    pub(super) fn write(self: &Arc<Self>, bytes: &[u8], is_uncached: bool) -> Result<Spilled> {
         let len = bytes.len() as u64;
         let spilled = Spilled { file: Arc::clone(self), start: lock(&self.space).take(len), len };
-        let range = spilled.start..spilled.start + len;
-        let pass_on = |()| match range.end > self.cached {
-            true => lock(&self.behind).wrote(&self.file.inner, range),
-            false => Ok(()),
-        };
-        (self.file.write(bytes, spilled.start).and_then(pass_on))
-            .map_err(|cause| self.failed("write a spill file in this folder", cause))?;
+        let mut result = self.file.write(bytes, spilled.start);
+        if is_uncached && result.is_ok() {
+            result = lock(&self.behind).wrote(&self.file.inner, spilled.start..spilled.start + len);
+        }
+        result.map_err(|cause| self.failed("write a spill file in this folder", cause))?;
         Ok(spilled)
-    }
-
-    fn evict(&self, range: Range<u64>) {
-        page_cache::evict(&self.file.inner, range.start.max(self.cached)..range.end);
     }
 
     fn failed(&self, action: &str, cause: io::Error) -> Error {
@@ -98,15 +86,13 @@ pub(super) struct Spilled {
 
 impl Spilled {
     pub(super) fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        let start = self.start + offset;
-        let step = (start + bytes.len() as u64) / EVICTED;
-        if step > start / EVICTED {
-            // Neighbouring tasks still read just behind, and the system frees only whole folios.
-            let behind = |steps| (step.saturating_sub(steps) * EVICTED).max(self.start);
-            self.file.evict(behind(8)..behind(1));
-        }
-        (self.file.file.read(bytes, start))
-            .map_err(|cause| self.file.failed("read a spill file in this folder", cause))
+        let result = self.file.file.read(bytes, self.start + offset);
+        result.map_err(|cause| self.file.failed("read a spill file in this folder", cause))
+    }
+
+    /// Frees the cached pages of a span that will not be read again.
+    pub(super) fn evict(&self, span: Range<u64>) {
+        page_cache::evict(&self.file.file.inner, self.start + span.start..self.start + span.end);
     }
 
     /// Takes over `next` if it follows directly in the same file.

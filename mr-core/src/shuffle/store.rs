@@ -16,6 +16,8 @@ const LARGEST_SLAB: usize = 4 << 20;
 /// A job's storage.
 pub(crate) struct Store {
     pub(crate) budget: Budget,
+    /// Whether spilled runs are kept out of the page cache.
+    pub(crate) is_uncached: bool,
     folder: PathBuf,
     free: Arc<AtomicUsize>,
     /// One file for each worker, made when it first spills.
@@ -26,6 +28,7 @@ pub(crate) struct Store {
 impl Store {
     pub(crate) fn new(budget: Budget, folder: &Path) -> Self {
         Self {
+            is_uncached: budget.cached == 0,
             folder: folder.to_owned(),
             free: Arc::new(budget.store.into()),
             files: (0..budget.workers).map(|_| Mutex::default()).collect(),
@@ -36,7 +39,7 @@ impl Store {
 
     /// Fails if no spill file can be made in `folder`.
     pub(crate) fn check_folder(folder: &Path) -> Result<()> {
-        SpillFile::create(folder, 0).map(drop)
+        SpillFile::create(folder).map(drop)
     }
 
     /// A way in for what can stay in memory.
@@ -44,7 +47,7 @@ impl Store {
         Shelf { store: self, worker, slab: None, uses_memory: true }
     }
 
-    /// A way in for what has outgrown memory already, or outlives the job.
+    /// A way in for what has outgrown memory already, or outlives the job. Both are read many times.
     pub(crate) fn disk_shelf(&self, worker: usize) -> Shelf<'_> {
         Shelf { uses_memory: false, ..self.shelf(worker) }
     }
@@ -84,11 +87,9 @@ impl Shelf<'_> {
         let mut slot = lock(&self.store.files[self.worker]);
         let file = match &*slot {
             Some(file) => file,
-            None => {
-                slot.insert(SpillFile::create(&self.store.folder, self.store.budget.cached_spill)?)
-            }
+            None => slot.insert(SpillFile::create(&self.store.folder)?),
         };
         self.store.spilled.fetch_add(bytes.len() as u64, Relaxed);
-        file.write(bytes)
+        file.write(bytes, self.store.is_uncached && self.uses_memory)
     }
 }

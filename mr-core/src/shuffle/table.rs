@@ -171,7 +171,10 @@ impl<'p> Table<'p> {
             let row = row::glance(rows, end);
             let (mut hash, mut key_len) = (self.hasher.hash_one(row.head), row.key_len as u32);
             if row.key_len > 16 || row.len > row::SHORT_ROW {
-                (hash, key_len) = (self.hash_tail(hash, Row::at(rows, end).key()), u32::MAX);
+                key_len = u32::MAX;
+                if let Some(tail @ [_, ..]) = Row::at(rows, end).key().get(16..) {
+                    hash = self.hasher.hash_one((row.head, tail));
+                }
             }
             let hash = hash as u32 | 1 << 31;
             prefetch(buckets, hash as usize & (buckets.len() - 1));
@@ -180,12 +183,6 @@ impl<'p> Table<'p> {
             end += row.len;
         }
         (batch.len(), end)
-    }
-
-    /// Adds what a key has beyond its head.
-    #[cold]
-    fn hash_tail(&self, hash: u64, key: &[u8]) -> u64 {
-        if key.len() > 16 { self.hasher.hash_one((hash, &key[16..])) } else { hash }
     }
 
     #[inline(never)]

@@ -5,6 +5,7 @@
 //! Nothing else in the shuffle knows whether bytes are in memory or on disk.
 
 use std::ops::{ControlFlow, Range};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::slab::Shared;
 use super::spill::Spilled;
@@ -21,12 +22,19 @@ enum Extent {
 }
 
 /// Finished frames. No frame crosses from one extent into the next.
-#[derive(Default)]
 pub(crate) struct Tape {
     /// Each extent, after the position at which it ends.
     extents: Vec<(u64, Extent)>,
     /// The raw length of the largest frame.
     pub(super) largest_frame: usize,
+    serial: u32,
+}
+
+impl Default for Tape {
+    fn default() -> Self {
+        static MADE: AtomicU32 = AtomicU32::new(0);
+        Self { extents: Vec::new(), largest_frame: 0, serial: MADE.fetch_add(1, Relaxed) }
+    }
 }
 
 /// Writes tapes, one after another.
@@ -63,7 +71,7 @@ impl<'s> TapeWriter<'s> {
             self.pending.extend_from_slice(raw);
         }
         let (header, stored) = self.pending[start..].split_at_mut(HEADER);
-        let checksum = checksum(stored, raw.len());
+        let checksum = checksum(stored, raw.len(), self.tape.serial);
         header.copy_from_slice(&Header { stored: stored.len(), raw: raw.len(), checksum }.bytes());
         self.position += (HEADER + stored.len()) as u64;
         if self.pending.len() >= self.budget().block() { self.flush() } else { Ok(()) }
@@ -130,9 +138,11 @@ fn compress(raw: &[u8], out: &mut Vec<u8>) -> bool {
     len.is_some()
 }
 
-/// Seeded with the raw length, so that it covers that too.
-fn checksum(stored: &[u8], raw_len: usize) -> u32 {
-    let mut hasher = crc32fast::Hasher::new_with_initial(!(raw_len as u32));
+/// Seeded with the raw length and the tape's serial number. Space on disk is used again, so a write
+/// that the disk lost would otherwise leave another tape's sound frames in its place.
+fn checksum(stored: &[u8], raw_len: usize, serial: u32) -> u32 {
+    let seed = !(raw_len as u32) ^ serial.wrapping_mul(0x9E37_79B9);
+    let mut hasher = crc32fast::Hasher::new_with_initial(seed);
     hasher.update(stored);
     hasher.finalize()
 }
@@ -208,7 +218,7 @@ impl<'t> TapeReader<'t> {
                     break;
                 };
                 if let Some(spilled) = disk {
-                    bytes = unpack(&header, bytes, &mut self.unpacked)
+                    bytes = unpack(&header, bytes, tape.serial, &mut self.unpacked)
                         .ok_or_else(|| spilled.damaged())?;
                 }
                 if each(span.start, bytes)?.is_break() {
@@ -229,8 +239,13 @@ impl<'t> TapeReader<'t> {
     }
 }
 
-fn unpack<'b>(header: &Header, stored: &'b [u8], space: &'b mut Vec<u8>) -> Option<&'b [u8]> {
-    if checksum(stored, header.raw) != header.checksum {
+fn unpack<'b>(
+    header: &Header,
+    stored: &'b [u8],
+    serial: u32,
+    space: &'b mut Vec<u8>,
+) -> Option<&'b [u8]> {
+    if checksum(stored, header.raw, serial) != header.checksum {
         return None;
     }
     if header.stored == header.raw {
@@ -258,6 +273,17 @@ impl Tape {
         (extent, span.start - start, span.end.min(*end))
     }
 
+    /// Frees the cached pages of a span that will not be read again.
+    pub(super) fn evict(&self, mut span: Range<u64>) {
+        while !span.is_empty() {
+            let (extent, offset, end) = self.locate(&span);
+            if let Extent::Disk(spilled) = extent {
+                spilled.evict(offset..offset + (end - span.start));
+            }
+            span.start = end;
+        }
+    }
+
     /// Asks for the start of a span, if it is in memory.
     pub(super) fn prefetch(&self, span: Range<u64>) {
         if !span.is_empty()
@@ -271,5 +297,44 @@ impl Tape {
     /// The position after the last frame.
     pub(crate) fn end(&self) -> u64 {
         self.extents.last().map_or(0, |extent| extent.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shuffle::{Settings, Store};
+
+    struct Unwatched;
+
+    impl Control for Unwatched {
+        fn check(&self) -> Result<()> {
+            Ok(())
+        }
+
+        fn claim_reserve(&self) -> Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn the_frames_of_another_tape_are_not_taken_for_a_tapes_own() {
+        let budget = Budget::new(&Settings { memory: 1 << 20, threads: 1, ..Settings::default() });
+        let store = Store::new(budget.unwrap(), &std::env::temp_dir());
+        let mut writer = TapeWriter::new(store.disk_shelf(0));
+        let [old, mut new] = [b"old", b"new"].map(|rows| {
+            writer.frame(rows).unwrap();
+            writer.finish().unwrap()
+        });
+        let mut reader = TapeReader::new(&store.budget, &Unwatched);
+        let mut read = |tape: &Tape| {
+            reader.read(tape, &mut (0..tape.end()), 100, |_, rows| {
+                assert_eq!(rows, b"new");
+                Ok(ControlFlow::Continue(()))
+            })
+        };
+        read(&new).unwrap();
+        new.extents = old.extents;
+        assert_eq!(read(&new).unwrap_err().kind(), crate::ErrorKind::Corrupt);
     }
 }

@@ -73,6 +73,11 @@ impl Splitter {
         self.total
     }
 
+    /// Whether the input is kept out of the page cache.
+    pub fn is_uncached(&self) -> bool {
+        self.settings.is_uncached
+    }
+
     /// The next piece, which reads `size` bytes at a time. It never blocks.
     ///
     /// The end of a stream is known only once it is read, so its last pieces may be empty.
