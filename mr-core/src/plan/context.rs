@@ -93,7 +93,10 @@ impl<D: Drain + ?Sized> Funnel<D> {
     /// Runs one task's steps, and drains what they leave.
     pub fn fill(&mut self, steps: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let capacity = self.batch + self.large_record.min(self.batch);
-        reserve_scattered(&mut self.bytes, capacity);
+        // A buffer that the drain has swapped in will do as it is.
+        if self.bytes.capacity() <= self.batch {
+            reserve_scattered(&mut self.bytes, capacity);
+        }
         let result = steps(self).and_then(|()| self.flush());
         self.bytes.shrink_to(capacity);
         self.failure.take().map_or(result, Err)

@@ -4,7 +4,7 @@ use super::kernel::Sorter;
 use super::prune::{self, Folder, POSITION};
 use super::run::RunWriter;
 use super::table::{REPLACED, Table};
-use super::{Budget, Cursor, Op, Row, Rows, Runs, row, slab};
+use super::{Budget, Cursor, Fold, Op, Row, Rows, Runs, row, slab};
 use crate::control::Control;
 use crate::{Error, ErrorKind, Result};
 
@@ -83,7 +83,7 @@ impl<'c> Collector<'c> {
         while start < rows.len() {
             control.check()?;
             self.sorter.clear();
-            let end = self.sorter.list(rows, start, self.runs.store.budget.most_rows(), |_| true);
+            let end = self.sorter.list(rows, start, self.runs.store.budget.most_rows());
             self.sorter.sort(rows);
             let sorted = self.sorter.sorted(rows);
             self.runs.add(task, self.writer.write(sorted, (end - start) as u64)?);
@@ -125,9 +125,11 @@ impl<'c> Collector<'c> {
         let Some(pruner) = &mut self.pruner else { return Ok(()) };
         let (budget, layout) = (&self.runs.store.budget, self.runs.layout);
         let ops = pruner.settle_table(more_to_come);
-        let is_live = |offset| !Row::at(&pruner.arena, offset).key().ends_with(&REPLACED);
         self.sorter.clear();
-        self.sorter.list(&pruner.arena, 0, usize::MAX, is_live);
+        self.sorter.list(&pruner.arena, 0, usize::MAX);
+        if let Some(Op::Fold(Fold::With(_))) = pruner.ops.first() {
+            self.sorter.retain(|offset| !Row::at(&pruner.arena, offset).key().ends_with(&REPLACED));
+        }
         self.sorter.sort(&pruner.arena);
         let pruned = prune::apply_early(self.sorter.sorted(&pruner.arena), ops, layout, budget)?;
         let mut rows = match pruner.ops.last() {

@@ -68,32 +68,39 @@ impl Sorter {
         self.survey = Survey::default();
     }
 
-    /// Lists those rows from `start` on that `is_wanted`, but no more than `most` in all. Gives
-    /// where it stopped.
+    /// Lists the rows from `start` on, but no more than `most` in all. Gives where it stopped.
     #[inline(never)]
-    pub(super) fn list(
-        &mut self,
-        rows: &[u8],
-        start: usize,
-        most: usize,
-        is_wanted: impl Fn(usize) -> bool,
-    ) -> usize {
-        const STRIDE: usize = 128;
+    pub(super) fn list(&mut self, rows: &[u8], start: usize, most: usize) -> usize {
+        const STRIDE: usize = 256;
         let (mut at, mut entries, mut words) = (start, [0; STRIDE], [0; STRIDE]);
         while at < rows.len() && self.entries.len() < most {
-            let (room, mut count, mut longest) = (STRIDE.min(most - self.entries.len()), 0, 0);
-            while count < room && at < rows.len() {
+            let room = STRIDE.min(most - self.entries.len());
+            let (mut count, mut longest) = (0, 0);
+            while count < room
+                && let Some((word, key_len, len)) = row::first_word(rows, at)
+            {
                 prefetch(rows, at + 1024);
-                let (word, key_len, len) = row::first_word(rows, at);
                 (entries[count], words[count], longest) = (at as u64, word, longest.max(key_len));
-                count += usize::from(is_wanted(at));
-                at += len;
+                (count, at) = (count + 1, at + len);
+            }
+            // A long row, or one of the last.
+            while count < room && at < rows.len() && row::first_word(rows, at).is_none() {
+                let row = row::glance(rows, at);
+                (entries[count], words[count]) = (at as u64, (row.head as u64).swap_bytes());
+                (count, at, longest) = (count + 1, at + row.len, longest.max(row.key_len));
             }
             self.entries.extend_from_slice(&entries[..count]);
             self.scratch.extend_from_slice(&words[..count]);
             self.survey.note(&words[..count], longest);
         }
         at
+    }
+
+    /// Takes off the list those rows whose offset is not `is_wanted`.
+    pub(super) fn retain(&mut self, is_wanted: impl Fn(usize) -> bool) {
+        let mut entries = self.entries.iter();
+        self.scratch.retain(|_| entries.next().is_some_and(|&entry| is_wanted(offset(entry))));
+        self.entries.retain(|&entry| is_wanted(offset(entry)));
     }
 
     /// Sorts the listed rows. No key may be a strict prefix of another.
@@ -414,7 +421,7 @@ mod tests {
                 expected.sort_by_key(|(_, row)| row.key());
 
                 sorter.clear();
-                sorter.list(&rows, 0, usize::MAX, |_| true);
+                sorter.list(&rows, 0, usize::MAX);
                 sorter.sort(&rows);
                 let sorted = sorter.entries.iter().map(|&entry| offset(entry));
                 assert!(sorted.eq(expected.iter().map(|row| row.0)), "{count} of shape {shape}");

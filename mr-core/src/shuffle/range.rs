@@ -215,9 +215,7 @@ impl<'s> Indexed<'s> {
                 fits
             })?;
             left.first().inspect(|next| next.prefetch());
-            if !slice.is_read()
-                || sorter.list(rows, start, budget.most_rows(), |_| true) < rows.len()
-            {
+            if !slice.is_read() || sorter.list(rows, start, budget.most_rows()) < rows.len() {
                 return Ok(false);
             }
         }

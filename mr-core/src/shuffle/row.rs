@@ -132,9 +132,10 @@ pub(super) fn glance(rows: &[u8], offset: usize) -> Glance {
     }
 }
 
-/// As [`glance`], with the first eight bytes of the key as a number that orders as they do.
+/// The first eight bytes of a key as a number that orders as they do, the key's length and the row's.
+/// `None` if the header is long, or the buffer ends within those bytes.
 #[inline(always)]
-pub(super) fn first_word(rows: &[u8], offset: usize) -> (u64, usize, usize) {
+pub(super) fn first_word(rows: &[u8], offset: usize) -> Option<(u64, usize, usize)> {
     static BY_LENGTH: [u64; 256] = {
         let (mut masks, mut len) = ([u64::MAX; 256], 0);
         while len < 8 {
@@ -143,23 +144,20 @@ pub(super) fn first_word(rows: &[u8], offset: usize) -> (u64, usize, usize) {
         }
         masks
     };
-    if let Some(&[key_len, payload_len, ref bytes @ ..]) =
-        window::<{ SHORT_HEADER + 8 }>(rows, offset)
-        && key_len != LONG
-    {
-        let key_len = usize::from(key_len);
-        let word = (u64::from_le_bytes(*bytes) & BY_LENGTH[key_len]).swap_bytes();
-        return (word, key_len, SHORT_HEADER + key_len + usize::from(payload_len));
+    let &[key_len, payload_len, ref bytes @ ..] = window::<{ SHORT_HEADER + 8 }>(rows, offset)?;
+    if key_len == LONG {
+        return None;
     }
-    std::hint::cold_path();
-    let Glance { head, key_len, len } = glance(rows, offset);
-    ((head as u64).swap_bytes(), key_len, len)
+    let key_len = usize::from(key_len);
+    let word = (u64::from_le_bytes(*bytes) & BY_LENGTH[key_len]).swap_bytes();
+    Some((word, key_len, SHORT_HEADER + key_len + usize::from(payload_len)))
 }
 
 /// The `N` bytes at `offset`, if there are as many.
 #[inline(always)]
 pub(super) fn window<const N: usize>(rows: &[u8], offset: usize) -> Option<&[u8; N]> {
-    rows.get(offset..offset.checked_add(N)?)?.first_chunk()
+    // In a loop, this form takes one comparison.
+    if offset <= rows.len().checked_sub(N)? { rows[offset..].first_chunk() } else { None }
 }
 
 /// The rows of a buffer, each with its offset.

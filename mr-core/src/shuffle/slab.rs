@@ -27,10 +27,10 @@ pub(super) fn prefer_huge_pages(memory: *const [u8], kept_small: usize) {
     let _ = (memory, kept_small);
 }
 
-/// An empty buffer that will be read all over.
+/// An empty buffer that will be read all over. For its first megabytes, small pages do as well.
 pub(super) fn scattered_buffer(capacity: usize) -> Vec<u8> {
     let buffer = Vec::with_capacity(capacity);
-    prefer_huge_pages(std::ptr::slice_from_raw_parts(buffer.as_ptr(), capacity), 256 << 10);
+    prefer_huge_pages(std::ptr::slice_from_raw_parts(buffer.as_ptr(), capacity), 2 << 20);
     buffer
 }
 
