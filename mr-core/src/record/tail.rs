@@ -7,7 +7,7 @@ pub(super) const LEAST_ROOM: usize = 17;
 /// The end of a vector, which gets its new length when this is dropped.
 ///
 /// Until then the length can stay in a register. Stored after each of a line's pieces, it misleads the
-/// processor's guess at what the next line's load depends on, and formatting takes twice as long.
+/// processor's guess at what the next line's load depends on, and formatting takes a third longer.
 pub(crate) struct Tail<'v> {
     bytes: &'v mut Vec<u8>,
     /// At most the capacity. All bytes below it are initialised.
