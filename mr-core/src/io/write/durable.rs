@@ -1,8 +1,10 @@
-//! A file that is written once from start to end, and then synced.
+//! A file that is written once from start to end, and synced.
 
 use std::fs::File;
 use std::io::{self, IoSlice, Write};
+use std::sync::Arc;
 
+use super::syncer::{self, Syncer};
 use super::sys;
 use crate::page_cache::WriteBehind;
 
@@ -13,7 +15,7 @@ const ALIGNMENT: usize = 256 << 10;
 const CACHED: u64 = 64 << 20;
 
 pub(crate) struct DurableFile {
-    file: File,
+    file: Arc<File>,
     /// Whether [`finish`](Self::finish) syncs the file, or leaves that to the commit.
     syncs: bool,
     written: u64,
@@ -21,19 +23,21 @@ pub(crate) struct DurableFile {
     alignment: usize,
     /// What comes after the written bytes, short of the next multiple.
     held: Vec<u8>,
-    /// Leaves the sync little to do.
+    /// These two leave the last sync little to do. A small file needs no thread.
     behind: WriteBehind,
+    syncer: Option<Syncer>,
 }
 
 impl DurableFile {
     pub fn new(file: File, syncs: bool) -> Self {
         Self {
-            file,
+            file: Arc::new(file),
             syncs,
             written: 0,
             alignment: 1,
             held: Vec::new(),
             behind: WriteBehind::keeping(CACHED),
+            syncer: None,
         }
     }
 
@@ -43,7 +47,11 @@ impl DurableFile {
             (self.written + (self.held.len() + bytes.len()) as u64) % self.alignment as u64;
         let (ready, rest) = bytes.split_at(bytes.len().saturating_sub(beyond as usize));
         if !ready.is_empty() {
+            let strides = self.written / syncer::STRIDE;
             self.write_held_and(ready)?;
+            if self.written / syncer::STRIDE > strides {
+                self.request_sync()?;
+            }
         }
         self.held.reserve_exact(self.alignment - self.held.len());
         self.held.extend_from_slice(rest);
@@ -52,11 +60,17 @@ impl DurableFile {
 
     pub fn finish(mut self) -> io::Result<()> {
         self.write_held_and(&[])?;
-        if self.syncs {
-            return self.file.sync_all();
-        }
         self.behind.send_rest(&self.file)?;
-        sys::close(self.file)
+        self.syncer.as_mut().map_or(Ok(()), Syncer::finish)?;
+        let file = Arc::into_inner(self.file).expect("the syncer has ended");
+        if self.syncs { file.sync_all() } else { sys::close(file) }
+    }
+
+    fn request_sync(&mut self) -> io::Result<()> {
+        match &mut self.syncer {
+            Some(syncer) => syncer.request(),
+            None => Syncer::start(Arc::clone(&self.file)).map(|new| self.syncer = Some(new)),
+        }
     }
 
     fn write_held_and(&mut self, more: &[u8]) -> io::Result<()> {
@@ -97,5 +111,23 @@ mod tests {
             file.finish().unwrap();
             assert!(std::fs::read(named.path()).unwrap() == bytes[..end]);
         }
+    }
+
+    /// The null device takes any write and refuses any sync, and here only the syncer asks for one.
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_sync_that_fails_on_the_way_fails_the_file() {
+        let null =
+            || DurableFile::new(File::options().write(true).open("/dev/null").unwrap(), false);
+        let (stride, refused) = (vec![0; syncer::STRIDE as usize], Some(libc::EINVAL));
+        let mut short = null();
+        short.append(&stride[1..]).unwrap();
+        short.finish().unwrap();
+        let mut one = null();
+        one.append(&stride).unwrap();
+        assert_eq!(one.finish().unwrap_err().raw_os_error(), refused);
+        let mut long = null();
+        let error = (0..100).try_for_each(|_| long.append(&stride)).unwrap_err();
+        assert_eq!(error.raw_os_error(), refused);
     }
 }

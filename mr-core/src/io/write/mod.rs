@@ -6,6 +6,7 @@ mod layout;
 mod part;
 mod staged;
 mod staging;
+mod syncer;
 mod sys;
 
 pub(crate) use durable::DurableFile;
