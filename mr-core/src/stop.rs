@@ -99,10 +99,14 @@ impl Stop {
         self.shared.last_task.load(Relaxed) != NO_TASK || self.token.is_cancelled()
     }
 
-    /// Cheap enough for every record, but also true while another job with this token is stopping.
+    /// Runs `check` only if a job with this token is stopping. Cheap enough for every record.
     #[inline(always)]
-    pub fn may_be_raised(&self) -> bool {
-        self.token.0.load(Relaxed) != 0
+    pub fn if_stopping(&self, check: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.token.0.load(Relaxed) == 0 {
+            return Ok(());
+        }
+        std::hint::cold_path();
+        check()
     }
 
     /// Fails if `task` should stop.
@@ -138,15 +142,16 @@ mod tests {
 
     #[test]
     fn a_job_that_stops_leaves_its_token_and_the_other_jobs_alone() {
+        let runs_checks = |stop: &Stop| stop.if_stopping(|| Err(cancelled())).is_err();
         let token = CancelToken::new();
         let [failing, other] = [(); 2].map(|()| Stop::new(token.clone()));
         failing.stop_after(NO_TASK);
         failing.stop_after(5);
-        assert!(failing.may_be_raised() && failing.check_task(6).is_err());
+        assert!(runs_checks(&failing) && failing.check_task(6).is_err());
         assert!(!token.is_cancelled() && !other.is_raised() && other.check().is_ok());
         drop(failing);
-        assert!(!other.may_be_raised());
+        assert!(!runs_checks(&other));
         token.cancel();
-        assert!(other.may_be_raised() && other.check_task(0).is_err());
+        assert!(runs_checks(&other) && other.check_task(0).is_err());
     }
 }

@@ -1,15 +1,14 @@
 //! Partitioning and sorting, and dropping sorted records.
 
-use std::borrow::Borrow;
 use std::fmt;
 use std::marker::PhantomData;
 
 use super::Dataset;
+use super::group::Decoder;
 use super::node::{Erased, Next, Origin};
 use super::sources::pass_on;
 use crate::partition::{Partitioner, Rule, Suits};
 use crate::plan::{Context, Feed, Shuffle, ShuffleSpec, SortedRows, Source, Step, WRONG_FEED};
-use crate::record::Reader;
 use crate::shuffle::{Cursor, Fold, Op};
 use crate::{ByKey, Order, Record, Result, SortKey};
 
@@ -178,19 +177,10 @@ impl<'a, T: Record + ?Sized, O: Order<T> + 'a> Sorted<'a, T, O> {
             None,
             || (),
             |(), SortedRows { mut rows, prefix, .. }, next, context| {
-                let Some(first) = rows.peek() else { return Ok(()) };
-                let mut record = O::decode_row(&mut Reader::new(&first.onwards()[prefix..]))?;
-                pass_on(record.borrow(), next, context)?;
-                rows.advance()?;
+                let mut decoder = Decoder::<T, O>::new(prefix);
                 rows.for_each(
                     #[inline(always)]
-                    |row| {
-                        O::decode_row_into(
-                            &mut Reader::new(&row.onwards()[prefix..]),
-                            &mut record,
-                        )?;
-                        pass_on(record.borrow(), next, context)
-                    },
+                    |row| pass_on(decoder.reused(row)?, next, context),
                 )
             },
         )

@@ -52,11 +52,7 @@ pub(crate) struct Watch<'w> {
 impl Watch<'_> {
     #[inline(always)]
     pub fn check(self) -> Result<()> {
-        if !self.stop.may_be_raised() {
-            return Ok(());
-        }
-        std::hint::cold_path();
-        self.control.check()
+        self.stop.if_stopping(|| self.control.check())
     }
 }
 
@@ -111,11 +107,7 @@ impl<D: Drain + ?Sized> Funnel<D> {
 
     #[inline(always)]
     pub fn check(&self) -> Result<()> {
-        if !self.stop.may_be_raised() {
-            return Ok(());
-        }
-        std::hint::cold_path();
-        self.drain.control().check()
+        self.stop.if_stopping(|| self.drain.control().check())
     }
 
     /// Drops a record that a step refused, or fails if the job may not skip it.

@@ -1,5 +1,6 @@
 //! A cursor over untrusted bytes, and the length prefix that it reads.
 
+use super::tail::Tail;
 use super::{MAX_DEPTH, too_deep};
 use crate::{Error, ErrorKind, Result};
 
@@ -107,12 +108,19 @@ impl<'a> Reader<'a> {
 
 /// Appends a count as LEB128: seven bits a byte, lowest first.
 #[inline]
-pub(crate) fn write_length(mut length: usize, out: &mut Vec<u8>) {
-    while length >= 0x80 {
-        out.push(length as u8 | 0x80);
-        length >>= 7;
+pub(crate) fn write_length(length: usize, out: &mut Vec<u8>) {
+    Tail::of(out).push_length(length);
+}
+
+impl Tail<'_> {
+    #[inline(always)]
+    pub(super) fn push_length(&mut self, mut length: usize) {
+        while length >= 0x80 {
+            self.push_first(1, &[length as u8 | 0x80]);
+            length >>= 7;
+        }
+        self.push_first(1, &[length as u8]);
     }
-    out.push(length as u8);
 }
 
 /// Takes the slice, not the reader, so that callers can keep theirs in registers.

@@ -2,19 +2,14 @@
 
 use super::raw;
 use super::tail::Tail;
-use super::write_length;
 use super::{Enclosing, Reader, Record, Schema};
 use crate::Result;
 
 #[inline]
 pub(crate) fn encode_bytes(bytes: &[u8], out: &mut Vec<u8>) {
-    if let Ok(short @ ..0x80) = u8::try_from(bytes.len()) {
-        let mut out = Tail::of(out);
-        out.push_first(1, &[short]);
-        return out.push(bytes);
-    }
-    write_length(bytes.len(), out);
-    out.extend_from_slice(bytes);
+    let mut out = Tail::of(out);
+    out.push_length(bytes.len());
+    out.push(bytes);
 }
 
 #[inline]

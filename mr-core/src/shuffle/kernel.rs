@@ -76,18 +76,11 @@ impl Sorter {
         while at < rows.len() && self.entries.len() < most {
             let room = STRIDE.min(most - self.entries.len());
             let (mut count, mut longest) = (0, 0);
-            while count < room
-                && let Some((word, key_len, len)) = row::first_word(rows, at)
-            {
+            while count < room && at < rows.len() {
+                let (word, key_len, len) = row::first_word(rows, at);
                 prefetch(rows, at + 1024);
                 (entries[count], words[count], longest) = (at as u64, word, longest.max(key_len));
                 (count, at) = (count + 1, at + len);
-            }
-            // A long row, or one of the last.
-            while count < room && at < rows.len() && row::first_word(rows, at).is_none() {
-                let row = row::glance(rows, at);
-                (entries[count], words[count]) = (at as u64, (row.head as u64).swap_bytes());
-                (count, at, longest) = (count + 1, at + row.len, longest.max(row.key_len));
             }
             self.entries.extend_from_slice(&entries[..count]);
             self.scratch.extend_from_slice(&words[..count]);
@@ -98,9 +91,13 @@ impl Sorter {
 
     /// Takes off the list those rows whose offset is not `is_wanted`.
     pub(super) fn retain(&mut self, is_wanted: impl Fn(usize) -> bool) {
-        let mut entries = self.entries.iter();
-        self.scratch.retain(|_| entries.next().is_some_and(|&entry| is_wanted(offset(entry))));
-        self.entries.retain(|&entry| is_wanted(offset(entry)));
+        let mut kept = 0;
+        for index in 0..self.entries.len() {
+            (self.entries[kept], self.scratch[kept]) = (self.entries[index], self.scratch[index]);
+            kept += usize::from(is_wanted(offset(self.entries[kept])));
+        }
+        self.entries.truncate(kept);
+        self.scratch.truncate(kept);
     }
 
     /// Sorts the listed rows. No key may be a strict prefix of another.

@@ -133,9 +133,8 @@ pub(super) fn glance(rows: &[u8], offset: usize) -> Glance {
 }
 
 /// The first eight bytes of a key as a number that orders as they do, the key's length and the row's.
-/// `None` if the header is long, or the buffer ends within those bytes.
 #[inline(always)]
-pub(super) fn first_word(rows: &[u8], offset: usize) -> Option<(u64, usize, usize)> {
+pub(super) fn first_word(rows: &[u8], offset: usize) -> (u64, usize, usize) {
     static BY_LENGTH: [u64; 256] = {
         let (mut masks, mut len) = ([u64::MAX; 256], 0);
         while len < 8 {
@@ -144,13 +143,17 @@ pub(super) fn first_word(rows: &[u8], offset: usize) -> Option<(u64, usize, usiz
         }
         masks
     };
-    let &[key_len, payload_len, ref bytes @ ..] = window::<{ SHORT_HEADER + 8 }>(rows, offset)?;
-    if key_len == LONG {
-        return None;
+    if let Some(&[key_len, payload_len, ref bytes @ ..]) =
+        window::<{ SHORT_HEADER + 8 }>(rows, offset)
+        && key_len != LONG
+    {
+        let key_len = usize::from(key_len);
+        let word = (u64::from_le_bytes(*bytes) & BY_LENGTH[key_len]).swap_bytes();
+        return (word, key_len, SHORT_HEADER + key_len + usize::from(payload_len));
     }
-    let key_len = usize::from(key_len);
-    let word = (u64::from_le_bytes(*bytes) & BY_LENGTH[key_len]).swap_bytes();
-    Some((word, key_len, SHORT_HEADER + key_len + usize::from(payload_len)))
+    std::hint::cold_path();
+    let row = glance(rows, offset);
+    ((row.head as u64).swap_bytes(), row.key_len, row.len)
 }
 
 /// The `N` bytes at `offset`, if there are as many.

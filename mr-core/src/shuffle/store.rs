@@ -16,7 +16,7 @@ const LARGEST_SLAB: usize = 4 << 20;
 /// A job's storage.
 pub(crate) struct Store {
     pub(crate) budget: Budget,
-    /// Whether spilled runs are kept out of the page cache.
+    /// Whether spilled runs are kept out of the page cache: the engine sets it for a large input.
     pub(crate) is_uncached: bool,
     folder: PathBuf,
     free: Arc<AtomicUsize>,

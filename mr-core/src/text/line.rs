@@ -81,6 +81,7 @@ impl Print for [u8] {
     }
 }
 
+/// Owned text is never a literal, so it takes the copy that suits a length unknown to the compiler.
 macro_rules! print_owned {
     ($($type:ty),*) => {$(
         impl Print for $type {
