@@ -171,13 +171,20 @@ pub(crate) fn len_before_low(bytes: &[u8], mask: u8) -> usize {
         let low = Block::new(&padded(bytes).to_le_bytes()).xor(mask).below_two();
         return (low | 1 << bytes.len()).trailing_zeros() as usize;
     };
-    let mut start = 0;
+    let low_at = |at: usize| {
+        let block = bytes[at..].first_chunk().expect("a block fits from `last`");
+        Block::new(block).xor(mask).below_two()
+    };
+    // Most strings end here. What lies beyond them is another row's, and seldom in cache.
+    if let low @ 1.. = low_at(0) {
+        return low.trailing_zeros() as usize;
+    }
+    let mut start = last.min(BLOCK);
     loop {
         // As in a copy, four blocks a turn.
         let low = (0..4).fold(0, |low, block| {
             let at = last.min(start + block * BLOCK);
-            let block = bytes[at..].first_chunk().expect("a block fits from `last`");
-            low | u64::from(Block::new(block).xor(mask).below_two()) << (at - start)
+            low | u64::from(low_at(at)) << (at - start)
         });
         if low != 0 {
             return start + low.trailing_zeros() as usize;
