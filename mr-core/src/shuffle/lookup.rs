@@ -1,19 +1,25 @@
 //! The small side of a `lookup_join`: rows in memory, found by key.
 //!
 //! Keys are looked up one at a time, so each cache miss is paid in full. The rows therefore lie in
-//! the order of their hashes, behind a directory that is small enough to stay in cache.
+//! the order of their hashes, where their place can be guessed while the directory is being read.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 
 use super::row::{self, Row};
 use super::slab;
+use crate::cpu::prefetch;
 use crate::{Error, ErrorKind, Result};
 
 /// An entry is the rows of one key, after their size in this many bytes.
 const SIZE: usize = size_of::<u32>();
 const KEYS_PER_BUCKET: usize = 2;
+/// The buckets from one landmark to the next.
+const STRETCH: usize = 64;
+/// The cache lines that are asked for around a guess.
+const GUESSED_LINES: usize = 8;
 
 /// Rows on their way into a table. Those with equal keys have to come together.
 #[derive(Default)]
@@ -63,15 +69,17 @@ impl LookupRows {
 
     /// A counting sort of the entries by bucket.
     pub(crate) fn into_table(self) -> LookupTable {
+        let buckets = (self.keys / KEYS_PER_BUCKET + 1).next_multiple_of(STRETCH);
         let mut table = LookupTable {
             entries: slab::scattered_buffer(self.entries.len()),
-            starts: vec![0; self.keys / KEYS_PER_BUCKET + 2],
+            starts: vec![0; buckets + 1],
+            landmarks: Vec::new(),
             hasher: RandomState::default(),
         };
         table.entries.resize(self.entries.len(), 0);
-        let all = || entries(&self.entries);
-        for (key, entry) in all() {
-            let bucket = table.bucket(key);
+        let all = || entries(&self.entries, 0..self.entries.len());
+        for (first, entry) in all() {
+            let bucket = table.bucket(first.key());
             table.starts[bucket] += entry.len() as u32;
         }
         let mut end = 0;
@@ -80,11 +88,12 @@ impl LookupRows {
             *start = end;
         }
         // Each bucket fills from its end, down to its start.
-        for (key, entry) in all() {
-            let bucket = table.bucket(key);
+        for (first, entry) in all() {
+            let bucket = table.bucket(first.key());
             table.starts[bucket] -= entry.len() as u32;
             table.entries[table.starts[bucket] as usize..][..entry.len()].copy_from_slice(entry);
         }
+        table.landmarks = table.starts.iter().step_by(STRETCH).copied().collect();
         table
     }
 }
@@ -93,23 +102,36 @@ pub(crate) struct LookupTable {
     entries: Vec<u8>,
     /// Where each bucket's entries start, and where the last one's end.
     starts: Vec<u32>,
+    /// Some of those, few enough to stay in cache.
+    landmarks: Vec<u32>,
     hasher: RandomState,
 }
 
 impl LookupTable {
     /// The memory that the table takes.
     pub(crate) fn size(&self) -> usize {
-        self.entries.len() + size_of_val(self.starts.as_slice())
+        self.entries.len() + (self.starts.len() + self.landmarks.len()) * size_of::<u32>()
     }
 
     /// The payloads of the rows with this key, in the order they came.
     #[inline]
     pub(crate) fn find<'t>(&'t self, key: &[u8]) -> impl Iterator<Item = &'t [u8]> + use<'t> {
         let bucket = self.bucket(key);
+        self.prefetch(bucket);
         let span = self.starts[bucket] as usize..self.starts[bucket + 1] as usize;
-        crate::cpu::prefetch(&self.entries, span.end.saturating_sub(1));
-        let found = entries(&self.entries[span]).find(|entry| entry.0 == key);
+        let head = row::head(key, 0, key.len());
+        let found = entries(&self.entries, span)
+            .find(|(first, _)| first.starts_with(key, head) && first.key().len() == key.len());
         row::iter(found.map_or(&[], |(_, entry)| &entry[SIZE..])).map(|(_, row)| row.payload())
+    }
+
+    /// Asks for the entries around where a bucket would lie, if all near it were of one size.
+    #[inline]
+    fn prefetch(&self, bucket: usize) {
+        let [from, to] = [0, 1].map(|next| self.landmarks[bucket / STRETCH + next] as usize);
+        let guess = from + (to - from) / STRETCH * (bucket % STRETCH);
+        let first = (guess + 64).saturating_sub(64 * GUESSED_LINES / 2);
+        (0..GUESSED_LINES).for_each(|line| prefetch(&self.entries, first + 64 * line));
     }
 
     #[inline]
@@ -119,11 +141,38 @@ impl LookupTable {
     }
 }
 
-/// Some entries, each after its key.
+/// The entries in a span, each after its first row.
 #[inline]
-fn entries(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+fn entries(all: &[u8], mut span: Range<usize>) -> impl Iterator<Item = (Row<'_>, &[u8])> {
     std::iter::from_fn(move || {
-        let entry = rest.split_off(..u32::from_ne_bytes(*rest.first_chunk()?) as usize)?;
-        Some((Row::at(entry, SIZE).key(), entry))
+        let onwards = (span.start < span.end).then(|| &all[span.start..])?;
+        let entry = &onwards[..u32::from_ne_bytes(*onwards.first_chunk()?) as usize];
+        span.start += entry.len();
+        Some((Row::at(onwards, SIZE), entry))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_finds_the_rows_of_each_key_and_no_others() {
+        // Keys of many lengths, of which some start others.
+        let key = |number: usize| format!("{}{number}", "p".repeat(number % 3 * 9)).into_bytes();
+        let payloads = |number: usize| (0..number % 4).map(move |copy| [number as u8, copy as u8]);
+        for count in [0, 2, 1000, 50_000] {
+            let mut rows = Vec::new();
+            for number in 0..count {
+                payloads(number).for_each(|it| row::push(&mut rows, &key(number), &[], &it));
+            }
+            let mut table = LookupRows::new(usize::MAX);
+            table.extend(&rows).unwrap();
+            let table = table.into_table();
+            for number in 0..count + 100 {
+                let expected = payloads(number).filter(|_| number < count);
+                assert!(table.find(&key(number)).eq(expected), "{number} of {count}");
+            }
+        }
+    }
 }
