@@ -126,10 +126,12 @@ impl<'e> Engine<'e> {
                 Ok(())
             })?;
         }
-        let (levels, mut indexed) = (runs.levels(), Indexed::new(runs));
-        self.crew.run(indexed.unloaded(), |worker, mut loads| {
-            let mut reader = TapeReader::new(&self.store.budget, worker);
-            (&mut loads).try_for_each(|load| load(&mut reader))
+        let levels = runs.levels();
+        let indexed = Indexed::load(runs, |loads| {
+            self.crew.run(loads.into_iter(), |worker, mut loads| {
+                let mut reader = TapeReader::new(&self.store.budget, worker);
+                (&mut loads).try_for_each(|load| load.run(&mut reader))
+            })
         })?;
         let mut report = lock(&self.report);
         report.merge_levels = report.merge_levels.max(levels);

@@ -6,7 +6,7 @@ use super::kernel::Sorter;
 use super::merge::Merge;
 use super::run::Run;
 use super::slice::{Cut, Slice};
-use super::{Budget, KeyLayout, Rows, Runs, TapeReader, reserve_scattered};
+use super::{Budget, KeyLayout, Rows, Runs, Tape, TapeReader, reserve_scattered};
 use crate::Result;
 use crate::control::Control;
 
@@ -44,31 +44,45 @@ impl RangeBuffers {
     }
 }
 
+/// The task of loading one run's index.
+pub(crate) struct IndexLoad<'r> {
+    stored: Tape,
+    index: &'r mut Index,
+    /// Set if all the indexes would not fit their share.
+    sparseness: Option<u64>,
+}
+
+impl IndexLoad<'_> {
+    pub(crate) fn run(self, reader: &mut TapeReader<'_>) -> Result<()> {
+        let whole = Index::load(&self.stored, reader)?;
+        *self.index = match self.sparseness {
+            Some(sparseness) => whole.thinned(sparseness),
+            None => whole,
+        };
+        Ok(())
+    }
+}
+
 impl<'s> Indexed<'s> {
-    /// The runs, whose indexes are [still to be loaded](Self::unloaded).
-    pub(crate) fn new(runs: Runs<'s>) -> Self {
+    /// Loads the indexes, by tasks that `run_all` may share out between workers.
+    pub(crate) fn load(
+        runs: Runs<'s>,
+        run_all: impl FnOnce(Vec<IndexLoad<'_>>) -> Result<()>,
+    ) -> Result<Self> {
         let (budget, layout) = (&runs.store.budget, runs.layout);
         let runs = runs.into_vec();
-        let bytes = runs.iter().map(|run| run.bytes).sum();
+        let bytes: u64 = runs.iter().map(|run| run.bytes).sum();
         let rows = runs.iter().map(|run| run.rows).sum();
-        let runs = runs.into_iter().map(|run| (run, Index::default())).collect();
-        Self { budget, layout, runs, bytes, rows }
-    }
-
-    /// A task for each run that loads its index, thinned if all would not fit their share.
-    pub(crate) fn unloaded(
-        &mut self,
-    ) -> impl Iterator<Item = impl FnOnce(&mut TapeReader<'_>) -> Result<()>> + Send {
-        let share = self.budget.indexes;
-        let fits = self.runs.iter().map(|(run, _)| run.index_size).sum::<usize>() <= share;
-        let sparseness = self.bytes.div_ceil(share as u64);
-        self.runs.iter_mut().map(move |(run, index)| {
-            move |reader: &mut TapeReader<'_>| {
-                let whole = Index::load(&std::mem::take(&mut run.index), reader)?;
-                *index = if fits { whole } else { whole.thinned(sparseness) };
-                Ok(())
-            }
-        })
+        let fits = runs.iter().map(|run| run.index_size).sum::<usize>() <= budget.indexes;
+        let sparseness = (!fits).then(|| bytes.div_ceil(budget.indexes as u64));
+        let mut runs = Vec::from_iter(runs.into_iter().map(|run| (run, Index::default())));
+        let loads = runs.iter_mut().map(|(run, index)| IndexLoad {
+            stored: std::mem::take(&mut run.index),
+            index,
+            sparseness,
+        });
+        run_all(loads.collect())?;
+        Ok(Self { budget, layout, runs, bytes, rows })
     }
 
     /// The runs, for workers to drop side by side: freeing their memory takes a while.
