@@ -176,6 +176,15 @@ pub fn a_loop_of_jobs_that_use_earlier_results_equals_its_local_run(bed: &Bed) {
     });
     outer.unwrap();
     assert_eq!(nested, on_spark.iter().map(|(count, _)| count + 1).collect::<Vec<_>>());
+    // Its task then ends while the worker is still asking for the other job's later blocks.
+    let (numbers, mut inner) = (Vec::from_iter(0..30_000u64), Vec::new());
+    let outer = Dataset::from_slice(&numbers).for_each_on(&spark, |&number| {
+        if number % 10_000 == 0 {
+            inner.extend(Dataset::from_slice(&[number]).collect_on(&spark).unwrap());
+        }
+    });
+    outer.unwrap();
+    assert_eq!(inner, [0, 10_000, 20_000]);
     assert_eq!(on_spark, rounds(&Local::new(), "local"));
     assert!(on_spark[2].0 > 1000 && on_spark[2].0 < 4000, "{on_spark:?}");
     assert!(parts("spark 2") == parts("local 2"));

@@ -57,12 +57,8 @@ final class Child implements Iterator<Block> {
 
     @Override
     public boolean hasNext() {
-        try {
-            while (next == null && !isDone) {
-                serve(link.receive());
-            }
-        } catch (IOException brokenPipe) {
-            throw died();
+        while (next == null && !isDone) {
+            serve(receive());
         }
         return next != null;
     }
@@ -77,7 +73,7 @@ final class Child implements Iterator<Block> {
         return block;
     }
 
-    private void serve(Link.Request request) throws IOException {
+    private void serve(Link.Request request) {
         switch (request.verb) {
             case "task":
                 SparkConf settings = SparkEnv.get().conf();
@@ -102,14 +98,19 @@ final class Child implements Iterator<Block> {
             case "fail":
                 throw new Failure(request.text(), request.bytes(), Boolean.parseBoolean(request.text()));
             default:
-                List<?> fields;
                 try {
-                    fields = storage.serve(request);
+                    link.reply(storage.serve(request));
                 } catch (IOException cause) {
                     link.refuse(cause);
-                    break;
                 }
-                link.reply(fields);
+        }
+    }
+
+    private Link.Request receive() {
+        try {
+            return link.receive();
+        } catch (IOException ended) {
+            throw died();
         }
     }
 

@@ -67,11 +67,11 @@ final class Link {
     }
 
     /** Each field is a byte array, or is sent as its text. */
-    void reply(List<?> fields) throws IOException {
+    void reply(List<?> fields) {
         send("ok", fields);
     }
 
-    void refuse(Throwable cause) throws IOException {
+    void refuse(Throwable cause) {
         if (cause instanceof Failure && ((Failure) cause).error != null) {
             send("failed", List.of(((Failure) cause).error));
         } else {
@@ -80,13 +80,18 @@ final class Link {
         }
     }
 
-    private void send(String status, List<?> fields) throws IOException {
-        out.writeInt(1 + fields.size());
-        put(status);
-        for (Object field : fields) {
-            put(field);
+    private void send(String status, List<?> fields) {
+        try {
+            out.writeInt(1 + fields.size());
+            put(status);
+            for (Object field : fields) {
+                put(field);
+            }
+            out.flush();
+        } catch (IOException gone) {
+            // A program may finish on one thread while another waits for a reply. Its last message
+            // is then still in the pipe, so only receive can tell how it ended.
         }
-        out.flush();
     }
 
     private void put(Object field) throws IOException {
