@@ -44,6 +44,11 @@ impl WriteBehind {
         self.send(file, self.stretch.end)
     }
 
+    /// Frees the last pages too, as far as they have arrived.
+    pub fn evict_rest(&self, file: &File) {
+        evict(file, self.kept..self.stretch.end);
+    }
+
     fn send(&mut self, file: &File, end: u64) -> io::Result<()> {
         let range = std::mem::replace(&mut self.sent, end)..end;
         if range.is_empty() { Ok(()) } else { imp::start_write_back(file, range) }

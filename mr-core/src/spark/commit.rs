@@ -57,7 +57,7 @@ pub(super) fn writer(
 ) -> Result<PartWriter> {
     let sink = match as_uri(path) {
         Some(uri) => hadoop.create(uri).map(Sink::Upload),
-        None => File::create_new(path).map(|file| Sink::Staged(DurableFile::new(file, true))),
+        None => File::create_new(path).map(|file| Sink::Staged(DurableFile::new(file, 1, true))),
     };
     let sink = sink.map_err(|cause| Error::io("write", output.name(), cause))?;
     Ok(PartWriter::new(sink, framing, output.name().to_owned()))

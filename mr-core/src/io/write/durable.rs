@@ -11,7 +11,7 @@ use crate::page_cache::WriteBehind;
 /// Writes end at multiples of up to this. The system then handles a few large folios rather than many
 /// small ones, which saves a third of its time.
 const ALIGNMENT: usize = 256 << 10;
-/// Only this much of the file stays in the page cache.
+/// Only this much of an output stays in the page cache. Its parts have equal shares.
 const CACHED: u64 = 64 << 20;
 
 pub(crate) struct DurableFile {
@@ -29,14 +29,15 @@ pub(crate) struct DurableFile {
 }
 
 impl DurableFile {
-    pub fn new(file: File, syncs: bool) -> Self {
+    /// `file` is one of an output's `parts`.
+    pub fn new(file: File, parts: usize, syncs: bool) -> Self {
         Self {
             file: Arc::new(file),
             syncs,
             written: 0,
             alignment: 1,
             held: Vec::new(),
-            behind: WriteBehind::keeping(CACHED),
+            behind: WriteBehind::keeping(CACHED / parts.max(1) as u64),
             syncer: None,
         }
     }
@@ -63,7 +64,11 @@ impl DurableFile {
         self.behind.send_rest(&self.file)?;
         self.syncer.as_mut().map_or(Ok(()), Syncer::finish)?;
         let file = Arc::into_inner(self.file).expect("the syncer has ended");
-        if self.syncs { file.sync_all() } else { sys::close(file) }
+        if self.syncs {
+            file.sync_all()?;
+        }
+        self.behind.evict_rest(&file);
+        if self.syncs { Ok(()) } else { sys::close(file) }
     }
 
     fn request_sync(&mut self) -> io::Result<()> {
@@ -102,7 +107,7 @@ mod tests {
         let bytes = Vec::from_iter((0..sizes.iter().sum()).map(|at: usize| (at % 251) as u8));
         for (count, syncs) in (0..=sizes.len()).zip([true, false].into_iter().cycle()) {
             let named = tempfile::NamedTempFile::new().unwrap();
-            let (mut file, mut end) = (DurableFile::new(named.reopen().unwrap(), syncs), 0);
+            let (mut file, mut end) = (DurableFile::new(named.reopen().unwrap(), 1, syncs), 0);
             for size in &sizes[..count] {
                 file.append(&bytes[end..end + size]).unwrap();
                 end += size;
@@ -113,12 +118,50 @@ mod tests {
         }
     }
 
+    #[test]
+    #[cfg(all(target_os = "linux", not(mr_portable)))]
+    fn a_part_leaves_only_its_share_in_the_page_cache() {
+        const MIB: usize = 1 << 20;
+        let bytes = vec![7; 15 * MIB];
+        let mut control = tempfile::tempfile().unwrap();
+        control.write_all(&bytes).unwrap();
+        control.sync_all().unwrap();
+        let was_cached = cached_bytes(&control) == bytes.len();
+        crate::page_cache::evict(&control, 0..bytes.len() as u64);
+        if !was_cached || cached_bytes(&control) > 0 {
+            return; // This file system lives in memory, or has a cache of its own.
+        }
+        // Without a last sync, what follows the syncer's first stride may still be on its way.
+        for (parts, syncs, most_mib) in [(16, true, 4), (32, true, 2), (64, false, 9)] {
+            let file = tempfile::tempfile().unwrap();
+            let mut part = DurableFile::new(file.try_clone().unwrap(), parts, syncs);
+            bytes.chunks(MIB).for_each(|piece| part.append(piece).unwrap());
+            part.finish().unwrap();
+            let cached = cached_bytes(&file);
+            assert!(cached <= most_mib * MIB, "{cached} bytes for one of {parts} parts");
+        }
+    }
+
+    #[cfg(all(target_os = "linux", not(mr_portable)))]
+    #[allow(unsafe_code)]
+    fn cached_bytes(file: &File) -> usize {
+        // SAFETY: the file has no name, and nobody writes to it while it is mapped.
+        let map = unsafe { memmap2::Mmap::map(file) }.unwrap();
+        // SAFETY: the call takes no pointers.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let mut pages = vec![0u8; map.len().div_ceil(page)];
+        // SAFETY: the range is mapped, and `pages` has a byte for each of its pages.
+        let status = unsafe { libc::mincore(map.as_ptr() as _, map.len(), pages.as_mut_ptr()) };
+        assert_eq!(status, 0);
+        pages.iter().filter(|&state| state & 1 == 1).count() * page
+    }
+
     /// The null device takes any write and refuses any sync, and here only the syncer asks for one.
     #[test]
     #[cfg(target_os = "linux")]
     fn a_sync_that_fails_on_the_way_fails_the_file() {
         let null =
-            || DurableFile::new(File::options().write(true).open("/dev/null").unwrap(), false);
+            || DurableFile::new(File::options().write(true).open("/dev/null").unwrap(), 1, false);
         let (stride, refused) = (vec![0; syncer::STRIDE as usize], Some(libc::EINVAL));
         let mut short = null();
         short.append(&stride[1..]).unwrap();

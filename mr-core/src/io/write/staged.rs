@@ -67,8 +67,11 @@ impl Staged {
     /// Opens a part. Every part has to be opened once, and finished.
     pub fn writer(&self, part: usize) -> Result<PartWriter> {
         let sink = match (&self.staging, &self.output.target) {
-            (Some((staging, _)), _) => File::create_new(self.part_path(staging, part))
-                .map(|file| Sink::Staged(DurableFile::new(file, !self.syncs_at_commit()))),
+            (Some((staging, _)), _) => {
+                File::create_new(self.part_path(staging, part)).map(|file| {
+                    Sink::Staged(DurableFile::new(file, self.parts, !self.syncs_at_commit()))
+                })
+            }
             (None, Target::Stdout) => Ok(Sink::Stdout),
             (None, _) => File::options().append(true).open(self.name()).map(Sink::Direct),
         };
