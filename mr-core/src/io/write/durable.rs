@@ -11,7 +11,7 @@ use crate::page_cache::WriteBehind;
 /// Writes end at multiples of up to this. The system then handles a few large folios rather than many
 /// small ones, which saves a third of its time.
 const ALIGNMENT: usize = 256 << 10;
-/// Only this much of an output stays in the page cache. Its parts have equal shares.
+/// Only this much of an output stays in the page cache. Its files have equal shares.
 const CACHED: u64 = 64 << 20;
 
 pub(crate) struct DurableFile {
@@ -29,15 +29,15 @@ pub(crate) struct DurableFile {
 }
 
 impl DurableFile {
-    /// `file` is one of an output's `parts`.
-    pub fn new(file: File, parts: usize, syncs: bool) -> Self {
+    /// `file` is one of an output's `files`.
+    pub fn new(file: File, files: usize, syncs: bool) -> Self {
         Self {
             file: Arc::new(file),
             syncs,
             written: 0,
             alignment: 1,
             held: Vec::new(),
-            behind: WriteBehind::keeping(CACHED / parts.max(1) as u64),
+            behind: WriteBehind::keeping(CACHED / files.max(1) as u64),
             syncer: None,
         }
     }
@@ -121,6 +121,9 @@ mod tests {
     #[test]
     #[cfg(all(target_os = "linux", not(mr_portable)))]
     fn a_part_leaves_only_its_share_in_the_page_cache() {
+        use crate::Output;
+        use crate::io::write::{Layout, Staged};
+
         const MIB: usize = 1 << 20;
         let bytes = vec![7; 15 * MIB];
         let mut control = tempfile::tempfile().unwrap();
@@ -140,12 +143,21 @@ mod tests {
             let cached = cached_bytes(&file);
             assert!(cached <= most_mib * MIB, "{cached} bytes for one of {parts} parts");
         }
+        // Parts that go into one file have all of the allowance.
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out");
+        let staged = Staged::create(&Output::file(&path), &Layout::Lines, 16).unwrap();
+        let mut writer = staged.writer(0).unwrap();
+        writer.write(&bytes).unwrap();
+        writer.finish().unwrap();
+        staged.commit(&|| Ok(())).unwrap();
+        assert!(cached_bytes(&File::open(path).unwrap()) > 8 * MIB);
     }
 
     #[cfg(all(target_os = "linux", not(mr_portable)))]
     #[allow(unsafe_code)]
     fn cached_bytes(file: &File) -> usize {
-        // SAFETY: the file has no name, and nobody writes to it while it is mapped.
+        // SAFETY: the file is the test's own, and nobody writes to it while it is mapped.
         let map = unsafe { memmap2::Mmap::map(file) }.unwrap();
         // SAFETY: the call takes no pointers.
         let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;

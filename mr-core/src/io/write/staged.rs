@@ -69,7 +69,7 @@ impl Staged {
         let sink = match (&self.staging, &self.output.target) {
             (Some((staging, _)), _) => {
                 File::create_new(self.part_path(staging, part)).map(|file| {
-                    Sink::Staged(DurableFile::new(file, self.parts, !self.syncs_at_commit()))
+                    Sink::Staged(DurableFile::new(file, self.files(), !self.syncs_at_commit()))
                 })
             }
             (None, Target::Stdout) => Ok(Sink::Stdout),
@@ -166,7 +166,11 @@ impl Staged {
     }
 
     fn syncs_at_commit(&self) -> bool {
-        self.is_folder() && self.parts > SYNCED_SINGLY
+        self.files() > SYNCED_SINGLY
+    }
+
+    fn files(&self) -> usize {
+        if self.is_folder() { self.parts } else { 1 }
     }
 
     fn is_folder(&self) -> bool {
